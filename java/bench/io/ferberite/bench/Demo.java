@@ -1,0 +1,25 @@
+package io.ferberite.bench;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code make demo}: a shuffle on stock and on Ferberite, side by side. */
+public final class Demo {
+  static final double TPCH_SCALE = 0.5;
+  static final String INPUT = System.getenv().getOrDefault("FERBERITE_INPUT", "");
+  static final String KEY = System.getenv().getOrDefault("FERBERITE_KEY", "");
+
+  private static final int RUNS = 3;
+
+  private Demo() {}
+
+  public static void main(String[] arguments) throws Exception {
+    if (INPUT.isEmpty()) {
+      Launcher.prepareTpch(TPCH_SCALE);
+    }
+    System.out.println("Each engine runs once to check its result, then " + RUNS + " times, timed.");
+    List<Comparison> rows = new ArrayList<>();
+    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS));
+    System.out.print("\nThe results are equal.\n\n" + Table.of(Job.Group.DEMO).render(rows));
+  }
+}

@@ -1,0 +1,29 @@
+package io.ferberite.bench;
+
+import java.io.Serializable;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.ToDoubleFunction;
+
+/**
+ * One run of a job, or the median of several.
+ *
+ * @param mapSeconds the part before the first reduce task, for MapReduce
+ * @param digest equal for equal results, or empty if this run made none
+ */
+record Measurement(
+    double seconds, double mapSeconds, long shuffleBytes, long peakResidentBytes, String digest)
+    implements Serializable {
+
+  double reduceSeconds() {
+    return seconds - mapSeconds;
+  }
+
+  static Measurement median(List<Measurement> runs, long peakResidentBytes, String digest) {
+    ToDoubleFunction<Measurement> seconds = Measurement::seconds;
+    Measurement middle =
+        runs.stream().sorted(Comparator.comparingDouble(seconds)).toList().get(runs.size() / 2);
+    return new Measurement(
+        middle.seconds, middle.mapSeconds, middle.shuffleBytes, peakResidentBytes, digest);
+  }
+}

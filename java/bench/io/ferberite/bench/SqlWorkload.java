@@ -1,0 +1,101 @@
+package io.ferberite.bench;
+
+import static org.apache.spark.sql.functions.col;
+import static org.apache.spark.sql.functions.expr;
+
+import java.util.Arrays;
+import java.util.stream.IntStream;
+import org.apache.spark.sql.Column;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+
+/** The Spark SQL jobs: Parquet in, a shuffle, and the {@code noop} sink. */
+final class SqlWorkload extends SparkWorkload {
+  private final Job job;
+
+  SqlWorkload(Job job, Engine engine) {
+    super(engine);
+    this.job = job;
+  }
+
+  private Dataset<Row> query() {
+    return switch (job) {
+      case SQL_WIDE -> table("lineitem").repartition(200, col("l_partkey"));
+      case SQL_NUMERIC -> numeric().repartition(200, col("l_partkey"));
+      case SQL_NUMERIC_2000 -> numeric().repartition(2000, col("l_partkey"));
+      case SQL_SMALL ->
+          spark
+              .range(0, 200_000, 1, 100)
+              .selectExpr("id", "id * 7 % 1000 as amount")
+              .repartition(200, col("id"));
+      case SQL_JOIN ->
+          table("lineitem")
+              .join(table("orders"), expr("l_orderkey = o_orderkey"))
+              .groupBy("o_orderpriority")
+              .agg(expr("sum(l_extendedprice)"), expr("count(*)"));
+      default -> demo();
+    };
+  }
+
+  private Dataset<Row> table(String name) {
+    return spark.read().parquet(Tpch.directory(Benchmark.TPCH_SCALE).resolve(name).toString());
+  }
+
+  private Dataset<Row> numeric() {
+    return table("lineitem")
+        .select("l_orderkey", "l_partkey", "l_suppkey", "l_quantity", "l_extendedprice");
+  }
+
+  private Dataset<Row> demo() {
+    boolean own = !Demo.INPUT.isEmpty();
+    String path =
+        own
+            ? Demo.INPUT.replaceFirst("^~(?=/)", System.getProperty("user.home"))
+            : Tpch.directory(Demo.TPCH_SCALE).resolve("lineitem").toString();
+    Dataset<Row> input;
+    try {
+      spark.sparkContext().setLogLevel("OFF");
+      input = spark.read().parquet(path);
+      spark.sparkContext().setLogLevel("ERROR");
+    } catch (Exception cause) {
+      String reason = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+      throw new BadInput("Cannot read " + path + " as Parquet: " + reason);
+    }
+    String key = own || !Demo.KEY.isEmpty() ? Demo.KEY.strip() : "l_partkey";
+    if (Arrays.stream(input.columns()).noneMatch(key::equalsIgnoreCase)) {
+      String problem = key.isEmpty() ? "KEY is missing" : "There is no column " + key;
+      throw new BadInput(problem + ". The columns are " + String.join(", ", input.columns()));
+    }
+    return input.repartition(200, col("`" + key.replace("`", "``") + "`"));
+  }
+
+  @Override
+  void execute() {
+    query().write().format("noop").mode("overwrite").save();
+  }
+
+  /** A sum of hashes of each row with its partition, so that order does not count. */
+  @Override
+  String digest() {
+    Dataset<Row> result = query();
+    var fields = result.schema().fields();
+    String[] names = IntStream.range(0, fields.length).mapToObj(i -> "c" + i).toArray(String[]::new);
+    StringBuilder hashed = new StringBuilder(job.group == Job.Group.QUERY ? "0" : "part");
+    for (int i = 0; i < fields.length; i++) {
+      // Spark refuses to hash maps and variants.
+      boolean asText = fields[i].dataType().catalogString().matches("(?s).*(map<|variant).*");
+      hashed.append(asText ? ", string(c" + i + ")" : ", c" + i);
+    }
+    Column sum = expr("sum(cast(xxhash64(" + hashed + ") as decimal(38)))");
+    String digest =
+        result
+            .toDF(names)
+            .withColumn("part", expr("spark_partition_id()"))
+            .agg(sum, expr("count(*)"))
+            .collectAsList()
+            .toString();
+    // The timed query has code of its own to warm.
+    execute();
+    return digest;
+  }
+}

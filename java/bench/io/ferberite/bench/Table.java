@@ -1,0 +1,83 @@
+package io.ferberite.bench;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.ToDoubleFunction;
+
+/** Comparisons as a Markdown table, with the geometric mean of each ratio. */
+final class Table {
+  private record Column(
+      String title, String format, boolean isRatio, ToDoubleFunction<Comparison> value) {}
+
+  private final List<Column> columns = new ArrayList<>();
+
+  /** The columns that suit a group of jobs. */
+  static Table of(Job.Group group) {
+    Table table = new Table();
+    table.figure("Stock s", "%.2f", row -> row.stock().seconds());
+    table.figure("Ferberite s", "%.2f", row -> row.ours().seconds());
+    table.ratio("Whole job", "%.2fx", Comparison::speedUp);
+    if (group == Job.Group.SQL) {
+      table.figure("Floor s", "%.2f", Comparison::floorSeconds);
+      table.ratio("Shuffle cost", "%.2fx", Comparison::costRatio);
+    }
+    table.figure("Stock MB", "%.1f", row -> (double) row.stock().shuffleBytes() / 1e6);
+    table.figure("Ferberite MB", "%.1f", row -> (double) row.ours().shuffleBytes() / 1e6);
+    table.ratio("Bytes", "%.0f%%", Comparison::bytesPercent);
+    if (group != Job.Group.DEMO) {
+      table.figure("Stock RSS MB", "%.0f", row -> (double) row.stock().peakResidentBytes() / 1e6);
+      table.figure("Ferberite RSS MB", "%.0f", row -> (double) row.ours().peakResidentBytes() / 1e6);
+    }
+    return table;
+  }
+
+  private void figure(String title, String format, ToDoubleFunction<Comparison> value) {
+    columns.add(new Column(title, format, false, value));
+  }
+
+  private void ratio(String title, String format, ToDoubleFunction<Comparison> value) {
+    columns.add(new Column(title, format, true, value));
+  }
+
+  String render(List<Comparison> rows) {
+    int width = rows.stream().mapToInt(row -> row.job().title.length()).max().orElse(0);
+    StringBuilder text = new StringBuilder();
+    line(text, width, "Job", Column::title);
+    line(text, width, "-".repeat(width), column -> "-".repeat(width(column) - 1) + ":");
+    for (Comparison row : rows) {
+      line(text, width, row.job().title, column -> cell(column, column.value.applyAsDouble(row)));
+    }
+    if (rows.size() > 1) {
+      line(text, width, "geometric mean", column -> column.isRatio ? mean(column, rows) : "");
+    }
+    return text.toString();
+  }
+
+  private interface Cells {
+    String in(Column column);
+  }
+
+  private void line(StringBuilder text, int width, String first, Cells cells) {
+    text.append("| ").append(first).append(" ".repeat(Math.max(0, width - first.length())));
+    for (Column column : columns) {
+      String cell = cells.in(column);
+      text.append(" | ").append(" ".repeat(Math.max(0, width(column) - cell.length())));
+      text.append(cell);
+    }
+    text.append(" |\n");
+  }
+
+  private static int width(Column column) {
+    return Math.max(6, column.title.length());
+  }
+
+  private static String mean(Column column, List<Comparison> rows) {
+    double logs = rows.stream().mapToDouble(column.value).map(Math::log).sum();
+    return cell(column, Math.exp(logs / rows.size()));
+  }
+
+  private static String cell(Column column, double value) {
+    return Double.isNaN(value) ? "" : String.format(Locale.ROOT, column.format, value);
+  }
+}

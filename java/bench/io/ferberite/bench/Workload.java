@@ -1,0 +1,50 @@
+package io.ferberite.bench;
+
+import java.io.IOException;
+import java.io.ObjectOutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One job on one engine, in a JVM of its own that {@link Launcher} has started. */
+abstract class Workload implements AutoCloseable {
+  /** Runs the job untimed, which also warms the JVM, and returns a digest of its result. */
+  abstract String digest() throws Exception;
+
+  abstract Measurement run() throws Exception;
+
+  @Override
+  public abstract void close();
+
+  /** Takes the job, the engine, the number of timed runs and the file for the result. */
+  public static void main(String[] arguments) throws Exception {
+    try (Workload workload = Job.named(arguments[0]).open(Engine.valueOf(arguments[1]));
+        var out = new ObjectOutputStream(Files.newOutputStream(Path.of(arguments[3])))) {
+      String digest = workload.digest();
+      List<Measurement> runs = new ArrayList<>();
+      for (int left = Integer.parseInt(arguments[2]); left > 0; left--) {
+        Measurement run = workload.run();
+        System.out.printf(" %.2f s", run.seconds());
+        System.out.flush();
+        runs.add(run);
+      }
+      out.writeObject(Measurement.median(runs, peakResidentBytes(), digest));
+    } catch (BadInput mistake) {
+      System.err.println("\n" + mistake.getMessage());
+      System.exit(BadInput.EXIT_STATUS);
+    }
+  }
+
+  /** Zero where there is no /proc. */
+  private static long peakResidentBytes() throws IOException {
+    Path status = Path.of("/proc/self/status");
+    if (!Files.exists(status)) {
+      return 0;
+    }
+    return Files.readAllLines(status).stream()
+        .filter(line -> line.startsWith("VmHWM:"))
+        .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) << 10)
+        .sum();
+  }
+}

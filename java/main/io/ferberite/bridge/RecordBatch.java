@@ -1,0 +1,125 @@
+package io.ferberite.bridge;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * Records on their way into the engine, which takes many in one call.
+ *
+ * <p>To add one, call {@link #begin}, write its key, call {@link #endKey}, write its value, and
+ * call {@link #end}. A record that is begun and not ended is dropped. The layout is in {@code
+ * src/format/record.rs}.
+ */
+public final class RecordBatch extends OutputStream {
+  public static final int HEADER_BYTES = 8;
+
+  private static final int FULL_BYTES = 64 << 10;
+  private static final int FULL_COUNT = 4096;
+  private static final int MAX_ARRAY_BYTES = Integer.MAX_VALUE - 16;
+
+  /** Takes a batch, which it must not keep. */
+  public interface Consumer {
+    void accept(RecordBatch batch) throws IOException;
+  }
+
+  byte[] bytes = new byte[FULL_BYTES + 1024];
+  final int[] partitions = new int[FULL_COUNT];
+  int count;
+
+  /** The end of the last whole record. */
+  int length;
+
+  private ByteBuffer view = ByteBuffer.wrap(bytes);
+  private int lastStart;
+  private int keyEnd;
+  private int position;
+
+  public int count() {
+    return count;
+  }
+
+  /** The size of the records, with their headers. */
+  public int length() {
+    return length;
+  }
+
+  /** Whether the batch must be drained before the next record. */
+  public boolean isFull() {
+    return length >= FULL_BYTES || count == FULL_COUNT;
+  }
+
+  public void begin() {
+    position = length;
+    keyEnd = claim(HEADER_BYTES) + HEADER_BYTES;
+  }
+
+  public void endKey() {
+    keyEnd = position;
+  }
+
+  public void end(int partition) {
+    long keyLength = keyEnd - length - HEADER_BYTES;
+    view.putLong(length, Long.reverseBytes(keyLength | (long) (position - keyEnd) << 32));
+    partitions[count++] = partition;
+    lastStart = length;
+    length = position;
+  }
+
+  /** Extends the record by {@code size} bytes, and returns where in {@link #array} they go. */
+  public int claim(int size) {
+    int start = position;
+    if (size > bytes.length - start) {
+      grow((long) start + size);
+    }
+    position = start + size;
+    return start;
+  }
+
+  /** The buffer, which a claim or a write may replace. */
+  public byte[] array() {
+    return bytes;
+  }
+
+  private void grow(long needed) {
+    if (needed > MAX_ARRAY_BYTES) {
+      throw new IllegalArgumentException("Ferberite: a record is over the limit of 2 GiB");
+    }
+    long capacity = Math.max(needed + 1024, bytes.length * 3L / 2);
+    bytes = Arrays.copyOf(bytes, (int) Math.min(capacity, MAX_ARRAY_BYTES));
+    view = ByteBuffer.wrap(bytes);
+  }
+
+  @Override
+  public void write(int value) {
+    int start = claim(1);
+    bytes[start] = (byte) value;
+  }
+
+  @Override
+  public void write(byte[] source, int offset, int size) {
+    int start = claim(size);
+    System.arraycopy(source, offset, bytes, start, size);
+  }
+
+  /** Empties the batch. A record that is larger than a full batch is handed over by itself. */
+  public void drainTo(Consumer consumer) throws IOException {
+    int lastLength = length - lastStart;
+    if (count > 1 && lastLength > FULL_BYTES) {
+      count--;
+      length = lastStart;
+      consumer.accept(this);
+      System.arraycopy(bytes, lastStart, bytes, 0, lastLength);
+      partitions[0] = partitions[count];
+      count = 1;
+      length = lastLength;
+    }
+    if (count > 0) {
+      consumer.accept(this);
+    }
+    count = 0;
+    length = 0;
+    lastStart = 0;
+  }
+}

@@ -1,0 +1,32 @@
+package io.ferberite.spark;
+
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
+import org.apache.spark.shuffle.ShuffleReader;
+import scala.Product2;
+import scala.collection.Iterator;
+
+/** Reads a range of partitions from a range of maps. */
+final class FerberiteReader<K, C> implements ShuffleReader<K, C> {
+  private final ShuffleDependency<K, ?, C> dependency;
+  private final Fetch fetch;
+  private final ShuffleTask task;
+  private final ShuffleReadMetricsReporter metrics;
+
+  FerberiteReader(
+      ShuffleDependency<K, ?, C> dependency,
+      Fetch fetch,
+      ShuffleTask task,
+      ShuffleReadMetricsReporter metrics) {
+    this.dependency = dependency;
+    this.fetch = fetch;
+    this.task = task;
+    this.metrics = metrics;
+  }
+
+  @Override
+  public Iterator<Product2<K, C>> read() {
+    FetchedRecords records = new FetchedRecords(fetch, task, metrics);
+    return new RowIterator<>(records, Internals.fieldCount(dependency.serializer()));
+  }
+}

@@ -1,0 +1,125 @@
+package io.ferberite.spark;
+
+import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.util.Arrays;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.scheduler.MapStatus$;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
+import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.apache.spark.sql.internal.SQLConf;
+import org.apache.spark.storage.BlockManagerId;
+import org.jspecify.annotations.Nullable;
+
+/** Every member of Spark that is private, or that differs between the supported versions. */
+final class Internals {
+  private static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+
+  /** From Spark 4.1, which also adds the checksum to {@code MapStatus.apply}. */
+  private static final @Nullable Method ROW_CHECKSUMS =
+      findMethod(ShuffleDependency.class, "rowBasedChecksums");
+
+  private static final @Nullable Method NEW_MAP_STATUS = findMethod(MapStatus$.class, "apply");
+  private static final @Nullable Method COMPONENTS =
+      findMethod(SortShuffleManager.class, "shuffleExecutorComponents");
+
+  /** An application may depend on spark-core alone. */
+  private static final boolean HAS_SQL =
+      Internals.class.getResource("/org/apache/spark/sql/internal/SQLConf.class") != null;
+
+  private Internals() {}
+
+  /** Names a member that this build of Spark lacks, or returns null. */
+  static @Nullable String missingMember(ShuffleDependency<?, ?, ?> dependency) {
+    if (COMPONENTS == null) {
+      return "this Spark lacks SortShuffleManager.shuffleExecutorComponents";
+    }
+    if (NEW_MAP_STATUS == null
+        || NEW_MAP_STATUS.getParameterCount() != (ROW_CHECKSUMS == null ? 3 : 4)) {
+      return "this Spark has an unknown MapStatus.apply";
+    }
+    try {
+      if (isRowSerializer(dependency.serializer())) {
+        dependency.serializer().getClass().getDeclaredField("numFields");
+        dependency.serializer().getClass().getDeclaredField("dataSize");
+      }
+      return null;
+    } catch (NoSuchFieldException missing) {
+      return "this Spark lacks UnsafeRowSerializer." + missing.getMessage();
+    }
+  }
+
+  /** The superclass's instance, so that a ShuffleDataIO plug-in is initialized only once. */
+  static ShuffleExecutorComponents components(SortShuffleManager manager) {
+    return (ShuffleExecutorComponents) invoke(COMPONENTS, manager);
+  }
+
+  static boolean isRowSerializer(Serializer serializer) {
+    return serializer.getClass().getName().equals(ROW_SERIALIZER);
+  }
+
+  static int fieldCount(Serializer rowSerializer) {
+    Object count = field(rowSerializer, "numFields");
+    return count == null ? 0 : (Integer) count;
+  }
+
+  static @Nullable Object field(Object owner, String name) {
+    try {
+      return accessible(owner.getClass().getDeclaredField(name)).get(owner);
+    } catch (ReflectiveOperationException cause) {
+      throw new LinkageError("Ferberite cannot read " + name + " of " + owner.getClass(), cause);
+    }
+  }
+
+  /** The dependency's {@code RowBasedChecksum}s: one for each partition, or none. */
+  static Object[] rowChecksums(ShuffleDependency<?, ?, ?> dependency) {
+    return ROW_CHECKSUMS == null ? new Object[0] : (Object[]) invoke(ROW_CHECKSUMS, dependency);
+  }
+
+  static MapStatus mapStatus(BlockManagerId location, long[] sizes, long mapId, long rowChecksum) {
+    Object[] arguments = {location, sizes, mapId, rowChecksum};
+    int count = ROW_CHECKSUMS == null ? 3 : 4;
+    return (MapStatus) invoke(NEW_MAP_STATUS, MapStatus$.MODULE$, Arrays.copyOf(arguments, count));
+  }
+
+  /** The value in the calling thread's SQL session, if it has one. */
+  static @Nullable String sessionSetting(String key) {
+    return HAS_SQL ? SQLConf.get().getConfString(key, null) : null;
+  }
+
+  /** The widest method of that name that the class itself declares. */
+  static @Nullable Method findMethod(Class<?> owner, String name) {
+    return Arrays.stream(owner.getDeclaredMethods())
+        .filter(method -> method.getName().equals(name))
+        .max((a, b) -> a.getParameterCount() - b.getParameterCount())
+        .map(Internals::accessible)
+        .orElse(null);
+  }
+
+  static Object invoke(@Nullable Method method, Object target, @Nullable Object... arguments) {
+    if (method == null) {
+      throw new LinkageError("Ferberite: the executor's Spark differs from the driver's");
+    }
+    try {
+      return method.invoke(target, arguments);
+    } catch (InvocationTargetException thrown) {
+      throw rethrow(thrown.getTargetException());
+    } catch (IllegalAccessException cause) {
+      throw new LinkageError("Ferberite cannot call " + method, cause);
+    }
+  }
+
+  /** Throws a checked exception through an interface that Scala declared without one. */
+  static RuntimeException rethrow(Throwable failure) {
+    org.apache.spark.unsafe.Platform.throwException(failure);
+    return new IllegalStateException(failure);
+  }
+
+  private static <T extends AccessibleObject> T accessible(T member) {
+    member.setAccessible(true);
+    return member;
+  }
+}

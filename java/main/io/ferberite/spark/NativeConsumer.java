@@ -1,0 +1,194 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RecordBatch;
+import java.io.Closeable;
+import java.io.IOException;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.TaskMemoryManager;
+
+/**
+ * A native sorter as Spark's memory manager sees it: it grows while both Spark and the executor's
+ * cap allow, and spills when they do not or when another consumer asks.
+ *
+ * <p>A small floor is not charged to Spark, just as stock's stream buffers are not, so a task makes
+ * progress even when every request is refused.
+ *
+ * <p>Spark calls {@link #spill} under its own monitor, from any thread and from inside a request.
+ * So the methods of subclasses run under this object's monitor, and requests are made outside it.
+ */
+abstract class NativeConsumer extends MemoryConsumer implements Closeable {
+  /** Enough for one batch and its pointers. */
+  private static final long BATCH_FLOOR_BYTES = 768 << 10;
+
+  private static final long MIN_REQUEST_BYTES = 2 << 20;
+
+  final ShuffleTask task;
+  final SpillFiles spills;
+
+  private final long forcedSpillRecords;
+  private final long forcedSpillBytes;
+  private long floorBytes;
+  private volatile long grantedBytes;
+  private long peakBytes;
+  private long recordsInMemory;
+  private long bytesInMemory;
+  private boolean closed;
+
+  NativeConsumer(ShuffleTask task, SpillFiles spills) {
+    this(task, spills, task.context.taskMemoryManager());
+  }
+
+  private NativeConsumer(ShuffleTask task, SpillFiles spills, TaskMemoryManager manager) {
+    super(manager, manager.pageSizeBytes(), manager.getTungstenMemoryMode());
+    this.task = task;
+    this.spills = spills;
+    forcedSpillRecords =
+        task.settings.number(Settings.SPARK.SHUFFLE_SPILL_NUM_ELEMENTS_FORCE_SPILL_THRESHOLD());
+    forcedSpillBytes = task.settings.forcedSpillBytes();
+  }
+
+  /** Adds the batch and returns 0, or returns by how many bytes the limit is too low. */
+  abstract long tryInsert(RecordBatch batch, long limitBytes) throws IOException;
+
+  /** Adds a record that no obtainable memory can hold. */
+  abstract void insertOversized(RecordBatch batch) throws IOException;
+
+  /** Moves the records in memory to disk. It may keep pages for the next ones. */
+  abstract void spillRecords() throws IOException;
+
+  /** Frees everything above the floor, losing no record, or returns false if it cannot now. */
+  abstract boolean releasePages() throws IOException;
+
+  /** Frees all native memory. */
+  abstract void closeNative();
+
+  /** A subclass calls this once it is constructed. */
+  final void open(long scratchBytes) {
+    floorBytes = scratchBytes + BATCH_FLOOR_BYTES;
+    task.memory.register(this, floorBytes);
+    task.atEnd(this::close);
+  }
+
+  final long taskId() {
+    return task.context.taskAttemptId();
+  }
+
+  /** Inserts and empties the batch if it is full, or if it reaches a forced spill. */
+  final void insertIfDue(RecordBatch batch) throws IOException {
+    if (batch.isFull() || recordsInMemory + batch.count() >= forcedSpillRecords) {
+      insertAll(batch);
+    }
+  }
+
+  final void insertAll(RecordBatch batch) throws IOException {
+    batch.drainTo(this::insert);
+  }
+
+  private void insert(RecordBatch batch) throws IOException {
+    task.context.killTaskIfInterrupted();
+    long shortBytes;
+    while ((shortBytes = insertWithinLimit(batch)) > 0) {
+      if (!grow(shortBytes) && !makeRoom(batch)) {
+        return;
+      }
+    }
+  }
+
+  private synchronized long insertWithinLimit(RecordBatch batch) throws IOException {
+    long shortBytes = tryInsert(batch, floorBytes + grantedBytes);
+    if (shortBytes == 0) {
+      recordsInMemory += batch.count();
+      bytesInMemory += batch.length();
+      peakBytes = Math.max(peakBytes, floorBytes + grantedBytes);
+      if (recordsInMemory >= forcedSpillRecords || bytesInMemory >= forcedSpillBytes) {
+        spillRecords();
+        countSpill();
+      }
+    }
+    return shortBytes;
+  }
+
+  /** Asks for more memory, and returns whether the need was met. */
+  private boolean grow(long neededBytes) {
+    long before = grantedBytes;
+    long wanted = Math.max(neededBytes, Math.max(MIN_REQUEST_BYTES, before / 4));
+    long taken = task.memory.take(this, neededBytes, wanted);
+    if (taken == 0) {
+      return false;
+    }
+    long granted = 0;
+    try {
+      granted = taskMemoryManager.acquireExecutionMemory(taken, this);
+    } finally {
+      task.memory.giveBack(this, taken - granted);
+    }
+    synchronized (this) {
+      grantedBytes += granted;
+      if (closed) {
+        giveBack();
+      }
+      // A request that made us spill has only moved our own memory around.
+      return grantedBytes >= before + neededBytes;
+    }
+  }
+
+  /** Takes the next step after a refusal. Returns false if that step disposed of the batch. */
+  private synchronized boolean makeRoom(RecordBatch batch) throws IOException {
+    if (recordsInMemory > 0 && !task.memory.isOverShare(this)) {
+      spillRecords();
+      countSpill();
+      return true;
+    }
+    releasePages();
+    countSpill();
+    if (insertWithinLimit(batch) > 0) {
+      insertOversized(batch);
+      giveBack();
+    } else if (task.memory.isOverShare(this)) {
+      spill(Long.MAX_VALUE, this);
+    }
+    return false;
+  }
+
+  @Override
+  public final synchronized long spill(long size, MemoryConsumer trigger) throws IOException {
+    if (closed || !releasePages()) {
+      return 0;
+    }
+    countSpill();
+    return giveBack();
+  }
+
+  @Override
+  public final long getUsed() {
+    return grantedBytes;
+  }
+
+  private void countSpill() {
+    task.context.taskMetrics().incMemoryBytesSpilled(bytesInMemory);
+    recordsInMemory = 0;
+    bytesInMemory = 0;
+  }
+
+  private long giveBack() {
+    long bytes = grantedBytes;
+    grantedBytes = 0;
+    if (bytes > 0) {
+      taskMemoryManager.releaseExecutionMemory(bytes, this);
+      task.memory.giveBack(this, bytes);
+    }
+    return bytes;
+  }
+
+  @Override
+  public final synchronized void close() {
+    if (!closed) {
+      closed = true;
+      closeNative();
+      giveBack();
+      task.memory.unregister(this);
+      task.context.taskMetrics().incPeakExecutionMemory(peakBytes);
+      spills.deleteAll();
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RecordBatch;
+import org.apache.spark.serializer.Serializer;
+import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.metric.SQLMetric;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+
+/** Copies SQL rows into a batch, in place of {@code UnsafeRowSerializer}. */
+final class RowEncoder {
+  private final @Nullable SQLMetric dataSize;
+  private long rowBytes;
+
+  RowEncoder(Serializer rowSerializer) {
+    dataSize = (SQLMetric) Internals.field(rowSerializer, "dataSize");
+  }
+
+  /** The key is only the partition's number, so it is dropped. */
+  void encode(Object value, RecordBatch batch) {
+    UnsafeRow row = (UnsafeRow) value;
+    int size = row.getSizeInBytes();
+    long start = batch.claim(size);
+    Platform.copyMemory(
+        row.getBaseObject(),
+        row.getBaseOffset(),
+        batch.array(),
+        Platform.BYTE_ARRAY_OFFSET + start,
+        size);
+    rowBytes += size;
+  }
+
+  /** Adaptive execution picks join strategies by this metric, which the serializer would keep. */
+  void finish() {
+    if (dataSize != null && rowBytes > 0) {
+      dataSize.add(rowBytes);
+    }
+  }
+}

@@ -1,0 +1,108 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.PartitionWriter.Codec;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext$;
+import org.apache.spark.internal.config.ConfigEntry;
+import org.apache.spark.internal.config.package$;
+
+/** Our keys and those of Spark's that we honour, read with Spark's own parsers. */
+final class Settings {
+  static final String ENABLED = "spark.ferberite.enabled";
+  static final String STRICT = "spark.ferberite.strict";
+  static final String MEMORY = "spark.ferberite.memory";
+
+  /** The definitions of Spark's keys. */
+  static final package$ SPARK = package$.MODULE$;
+
+  private static final long MIB = 1 << 20;
+  private static final long DEFAULT_MIN_OVERHEAD_MIB = 384;
+  private static final double DEFAULT_OVERHEAD_FACTOR = 0.1;
+
+  final SparkConf conf;
+
+  Settings(SparkConf conf) {
+    this.conf = conf;
+    // A bad value stops the application now, not at its first shuffle.
+    conf.getBoolean(ENABLED, true);
+    conf.getBoolean(STRICT, false);
+  }
+
+  boolean isEnabled() {
+    return flag(ENABLED, true);
+  }
+
+  boolean isStrict() {
+    return flag(STRICT, false);
+  }
+
+  /** Reads a flag that a running application may have changed with SQL's SET. */
+  private boolean flag(String key, boolean fallback) {
+    String value = Internals.sessionSetting(key);
+    SparkConf source = value == null ? conf : new SparkConf(false).set(key, value);
+    return source.getBoolean(key, fallback);
+  }
+
+  <T> T get(ConfigEntry<T> entry) {
+    return conf.get(entry);
+  }
+
+  boolean isSet(ConfigEntry<Object> entry) {
+    return (Boolean) get(entry);
+  }
+
+  long number(ConfigEntry<Object> entry) {
+    return ((Number) get(entry)).longValue();
+  }
+
+  /** The most native memory that all of an executor's tasks may hold. */
+  long memoryCapBytes() {
+    if (conf.contains(MEMORY)) {
+      long bytes = conf.getSizeAsBytes(MEMORY);
+      if (bytes < MIB) {
+        throw new IllegalArgumentException(
+            MEMORY + " must be at least 1m, but is " + conf.get(MEMORY) + ". Is the unit missing?");
+      }
+      return bytes;
+    }
+    if (isSet(SPARK.MEMORY_OFFHEAP_ENABLED())) {
+      // The container has room for this pool, and Spark shares it out.
+      return number(SPARK.MEMORY_OFFHEAP_SIZE());
+    }
+    // Pages lie in the container's overhead. A raised overhead is meant for something else, such
+    // as Python workers, so only a lowered one counts.
+    long heapMib = Runtime.getRuntime().maxMemory() / MIB;
+    long defaultMib = Math.max(DEFAULT_MIN_OVERHEAD_MIB, (long) (heapMib * DEFAULT_OVERHEAD_FACTOR));
+    double factor = conf.getDouble("spark.executor.memoryOverheadFactor", DEFAULT_OVERHEAD_FACTOR);
+    long minMib =
+        conf.getSizeAsMb("spark.executor.minMemoryOverhead", DEFAULT_MIN_OVERHEAD_MIB + "m");
+    long derivedMib = Math.max(minMib, (long) (heapMib * factor));
+    long overheadMib = conf.getSizeAsMb("spark.executor.memoryOverhead", derivedMib + "m");
+    return Math.min(defaultMib, overheadMib) * MIB / 4;
+  }
+
+  /** How many tasks an executor runs at once, as far as the settings tell. */
+  int taskSlots() {
+    String master = conf.get("spark.master", "");
+    int cores =
+        master.equals("local") || master.startsWith("local[")
+            ? SparkContext$.MODULE$.numDriverCores(master)
+            : conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
+    return Math.max(1, (int) (cores / conf.getDouble("spark.task.cpus", 1)));
+  }
+
+  /** Zstd asks for fewer bytes. Spark's other codecs ask for speed, which LZ4 gives. */
+  Codec codec() {
+    if (!isSet(SPARK.SHUFFLE_COMPRESS())) {
+      return Codec.NONE;
+    }
+    String name = get(SPARK.IO_COMPRESSION_CODEC());
+    boolean zstd = name.equalsIgnoreCase("zstd") || name.endsWith(".ZStdCompressionCodec");
+    return zstd ? Codec.ZSTD : Codec.LZ4;
+  }
+
+  /** Spark knows this key from 4.1. */
+  long forcedSpillBytes() {
+    return conf.getSizeAsBytes("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE);
+  }
+}

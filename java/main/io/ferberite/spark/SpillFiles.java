@@ -1,0 +1,77 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.SpillStore;
+import java.io.BufferedInputStream;
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.spark.SparkEnv;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A consumer's spills, in Spark's local folders and encrypted if the application asks for it. */
+final class SpillFiles implements SpillStore {
+  private static final Logger LOG = LoggerFactory.getLogger(SpillFiles.class);
+  private static final int READ_BUFFER_BYTES = 64 << 10;
+
+  private final ShuffleTask task;
+  private final SparkEnv env = SparkEnv.get();
+  private final Set<SpillFile> files = ConcurrentHashMap.newKeySet();
+
+  SpillFiles(ShuffleTask task) {
+    this.task = task;
+  }
+
+  @Override
+  public Spill create() {
+    SpillFile file =
+        new SpillFile(env.blockManager().diskBlockManager().createTempShuffleBlock()._2());
+    files.add(file);
+    return file;
+  }
+
+  void deleteAll() {
+    files.forEach(SpillFile::delete);
+  }
+
+  private final class SpillFile implements Spill {
+    private final File file;
+
+    SpillFile(File file) {
+      this.file = file;
+    }
+
+    @Override
+    public OutputStream write() throws IOException {
+      OutputStream counted =
+          new FileOutputStream(file) {
+            @Override
+            public void write(byte[] bytes, int offset, int length) throws IOException {
+              task.context.killTaskIfInterrupted();
+              super.write(bytes, offset, length);
+              task.context.taskMetrics().incDiskBytesSpilled(length);
+            }
+          };
+      return env.serializerManager().wrapForEncryption(counted);
+    }
+
+    @Override
+    public InputStream read() throws IOException {
+      InputStream decrypted = env.serializerManager().wrapForEncryption(new FileInputStream(file));
+      return new BufferedInputStream(decrypted, READ_BUFFER_BYTES);
+    }
+
+    @Override
+    public void delete() {
+      // Only logged, so that it cannot hide the failure that led here.
+      if (files.remove(this) && !file.delete() && file.exists()) {
+        LOG.warn("Cannot delete the spill {}", file);
+      }
+    }
+  }
+}

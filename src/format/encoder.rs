@@ -1,0 +1,251 @@
+use std::hash::Hasher;
+use std::io::Read;
+use std::ops::AddAssign;
+
+use twox_hash::XxHash64;
+
+use super::block::{self, Layout};
+use super::codec::{self, Compressor};
+use super::columns::ColumnWriter;
+use super::rows::RowPacker;
+use super::{Codec, Record, varint};
+use crate::Result;
+
+/// What the records are, which decides how they are packed.
+#[derive(Clone, Copy, Debug)]
+pub enum Shape {
+    /// Each value is a Spark SQL row, and keys are empty.
+    Rows { field_count: usize },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BlockOptions {
+    pub shape: Shape,
+    pub codec: Codec,
+    /// Whether to compute Spark's order-independent checksum of the values.
+    pub hash_rows: bool,
+}
+
+/// What Spark wants to know of some records, besides their bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// About what stock Spark would have written. Adaptive execution sizes its tasks by this.
+    pub stock_bytes: u64,
+    pub hash_xor: u64,
+    pub hash_sum: u64,
+}
+
+impl Tally {
+    /// The value of Spark's `RowBasedChecksum` for a partition.
+    pub fn row_checksum(&self) -> u64 {
+        self.hash_xor ^ self.hash_sum.rotate_left(27)
+    }
+
+    fn add_hash(&mut self, hash: u64) {
+        *self += Self { stock_bytes: 0, hash_xor: hash, hash_sum: hash };
+    }
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.stock_bytes += other.stock_bytes;
+        self.hash_xor ^= other.hash_xor;
+        self.hash_sum = self.hash_sum.wrapping_add(other.hash_sum);
+    }
+}
+
+/// The outcome of encoding one block both packed and plain. Plain is what stock Spark does, so a
+/// trial gives an estimate of stock's bytes, and finds the data that packing does not suit.
+#[derive(Clone, Copy, Debug, Default)]
+struct Trial {
+    /// Stored bytes for each byte of records.
+    plain_ratio: f64,
+    best_ratio: f64,
+    plain_wins: bool,
+    blocks_until_next: u32,
+}
+
+/// Turns the records of one partition into blocks.
+pub struct BlockEncoder {
+    options: BlockOptions,
+    compressor: Compressor,
+    rows: RowPacker,
+    columns: ColumnWriter,
+    trial: Trial,
+    joined: Vec<u8>,
+    plain_body: Vec<u8>,
+    packed_body: Vec<u8>,
+    block: Vec<u8>,
+}
+
+impl BlockOptions {
+    /// A block ends at this many bytes of records. LZ4 blocks suit the second-level cache; zstd
+    /// blocks are as long as the window that stock's stream has.
+    fn block_bytes(&self) -> usize {
+        if matches!(self.codec, Codec::Zstd { .. }) { 512 << 10 } else { 128 << 10 }
+    }
+
+    /// A bound on what an encoder allocates for itself, with the codec at its usual levels.
+    pub fn scratch_bytes(&self) -> usize {
+        8 * self.block_bytes()
+    }
+}
+
+impl BlockEncoder {
+    /// Bounds the scratch space that is kept for each record.
+    const MIN_RECORD_BYTES: usize = 32;
+
+    pub fn new(options: BlockOptions) -> Self {
+        Self {
+            options,
+            compressor: Compressor::new(options.codec),
+            rows: RowPacker::default(),
+            columns: ColumnWriter::default(),
+            trial: Trial::default(),
+            joined: Vec::new(),
+            plain_body: Vec::new(),
+            packed_body: Vec::new(),
+            block: Vec::new(),
+        }
+    }
+
+    /// Encodes `records`, giving each block to `emit`.
+    pub fn encode<'a>(
+        &mut self,
+        records: impl Iterator<Item = Record<'a>>,
+        mut emit: impl FnMut(&[u8], Tally) -> Result<()>,
+    ) -> Result<()> {
+        let block_bytes = self.options.block_bytes();
+        let (mut pending, mut pending_bytes) = (Vec::with_capacity(256), 0);
+        for record in records {
+            let size = record.len().max(Self::MIN_RECORD_BYTES);
+            if pending_bytes + size > block_bytes {
+                self.encode_block(&pending, &mut emit)?;
+                pending.clear();
+                pending_bytes = 0;
+            }
+            if size > block_bytes {
+                self.encode_in_pieces(record.bytes(), record.len(), &mut emit)?;
+            } else {
+                pending.push(record);
+                pending_bytes += size;
+            }
+        }
+        self.encode_block(&pending, &mut emit)
+    }
+
+    /// Encodes one record of `len` bytes, holding only a block of it at a time.
+    pub fn encode_in_pieces(
+        &mut self,
+        mut record: impl Read,
+        len: usize,
+        mut emit: impl FnMut(&[u8], Tally) -> Result<()>,
+    ) -> Result<()> {
+        let mut hasher = XxHash64::with_seed(0);
+        let block_bytes = self.options.block_bytes();
+        for start in (0..len).step_by(block_bytes) {
+            self.joined.resize(block_bytes.min(len - start), 0);
+            record.read_exact(&mut self.joined)?;
+            self.compress_joined()?;
+            let mut tally = Tally { stock_bytes: self.plain_body.len() as u64, ..Tally::default() };
+            if self.options.hash_rows {
+                hasher.write(&self.joined[Record::HEADER_BYTES.saturating_sub(start)..]);
+                if start + block_bytes >= len {
+                    tally.add_hash(hasher.finish());
+                }
+            }
+            block::frame(Layout::Plain, &self.plain_body, &mut self.block);
+            emit(&self.block, tally)?;
+        }
+        Ok(())
+    }
+
+    fn encode_block(
+        &mut self,
+        records: &[Record],
+        emit: &mut impl FnMut(&[u8], Tally) -> Result<()>,
+    ) -> Result<()> {
+        if records.is_empty() {
+            return Ok(());
+        }
+        let len = records.iter().map(Record::len).sum();
+        let mut tally = Tally::default();
+        if self.options.hash_rows {
+            records.iter().for_each(|row| tally.add_hash(XxHash64::oneshot(0, row.value().bytes())));
+        }
+        let layout = self.choose_layout(records, len)?;
+        tally.stock_bytes = match self.options.codec {
+            // Stock has one length for each row, not two.
+            Codec::None => (len - records.len() * size_of::<u32>()) as u64,
+            _ => (len as f64 * self.trial.plain_ratio) as u64,
+        };
+        let body = if layout == Layout::Plain { &self.plain_body } else { &self.packed_body };
+        block::frame(layout, body, &mut self.block);
+        emit(&self.block, tally)
+    }
+
+    /// Encodes in the layout that won the last trial, and holds a new trial when one is due.
+    fn choose_layout(&mut self, records: &[Record], len: usize) -> Result<Layout> {
+        let ratio = |body: &[u8]| body.len() as f64 / len as f64;
+        let mut packed = if self.trial.plain_wins { None } else { self.pack(records, len)? };
+        if packed.is_none() {
+            self.compress_plain(records)?;
+        }
+        let body = if packed.is_some() { &self.packed_body } else { &self.plain_body };
+        let drift = ratio(body) / self.trial.best_ratio;
+        let like_last_trial = (0.8..1.25).contains(&drift) || (len < 4096 && drift < 1.25);
+        if self.trial.blocks_until_next > 0 && like_last_trial && body.len() < len + 64 {
+            self.trial.blocks_until_next -= 1;
+            return Ok(packed.unwrap_or(Layout::Plain));
+        }
+
+        if packed.is_some() {
+            self.compress_plain(records)?;
+        } else {
+            packed = self.pack(records, len)?;
+        }
+        let plain_ratio = ratio(&self.plain_body);
+        let packed_ratio = packed.map_or(f64::INFINITY, |_| ratio(&self.packed_body));
+        let plain_wins = plain_ratio < packed_ratio;
+        let close_call = (0.97..1.03).contains(&(packed_ratio / plain_ratio));
+        let blocks_until_next = match self.options.codec {
+            Codec::Zstd { .. } if close_call => 3,
+            Codec::Zstd { .. } => 15,
+            _ => 47,
+        };
+        let best_ratio = plain_ratio.min(packed_ratio);
+        self.trial = Trial { plain_ratio, best_ratio, plain_wins, blocks_until_next };
+        Ok(packed.filter(|_| !plain_wins).unwrap_or(Layout::Plain))
+    }
+
+    fn pack(&mut self, records: &[Record], len: usize) -> Result<Option<Layout>> {
+        self.columns.clear();
+        let layout = match self.options.shape {
+            Shape::Rows { field_count } => {
+                self.rows.pack(records, field_count, &mut self.columns).then_some(Layout::Rows)
+            }
+        };
+        if layout.is_some() {
+            let body = &mut self.packed_body;
+            body.clear();
+            varint::put(body, len as u32);
+            match self.options.codec {
+                Codec::Zstd { .. } => self.compressor.put(&self.columns.lanes, body)?,
+                _ => codec::put_raw(&self.columns.lanes, body),
+            }
+            self.compressor.put(&self.columns.bytes, body)?;
+        }
+        Ok(layout)
+    }
+
+    fn compress_plain(&mut self, records: &[Record]) -> Result<()> {
+        self.joined.clear();
+        records.iter().for_each(|record| self.joined.extend_from_slice(record.bytes()));
+        self.compress_joined()
+    }
+
+    fn compress_joined(&mut self) -> Result<()> {
+        self.plain_body.clear();
+        self.compressor.put(&self.joined, &mut self.plain_body)
+    }
+}

@@ -1,0 +1,140 @@
+//! A record, as it stands in batches, in pages and in decoded blocks:
+//!
+//! ```text
+//! | key length: u32 LE | value length: u32 LE | key | value |
+//! ```
+
+use crate::error::ensure;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// From the header to the end of the buffer that holds the record.
+    rest: &'a [u8],
+    key_len: u32,
+    value_len: u32,
+}
+
+impl<'a> Record<'a> {
+    pub const HEADER_BYTES: usize = 8;
+
+    /// The record at the start of `bytes`, which [`Self::checked_len`] has accepted.
+    #[inline(always)]
+    pub fn at(bytes: &'a [u8]) -> Self {
+        let header = u64::from_le_bytes(*bytes.first_chunk().expect("lengths are checked on entry"));
+        Self { rest: bytes, key_len: header as u32, value_len: (header >> 32) as u32 }
+    }
+
+    /// The length of the record at the start of `bytes`, which come from the host.
+    #[inline(always)]
+    pub fn checked_len(bytes: &[u8]) -> Result<usize> {
+        if bytes.len() < Self::HEADER_BYTES {
+            return Err(Error::Misuse("a batch ends inside a record's lengths".into()));
+        }
+        let len = Record::at(bytes).len();
+        ensure!(len <= bytes.len(), Misuse, "a record of {len} bytes overruns its batch");
+        Ok(len)
+    }
+
+    #[inline(always)]
+    pub fn header(key_len: usize, value_len: usize) -> [u8; 8] {
+        (key_len as u64 | (value_len as u64) << 32).to_le_bytes()
+    }
+
+    #[inline(always)]
+    #[expect(clippy::len_without_is_empty, reason = "a record always has a header")]
+    pub fn len(&self) -> usize {
+        Self::HEADER_BYTES + self.key_len as usize + self.value_len as usize
+    }
+
+    /// The header, the key and the value.
+    #[inline(always)]
+    pub fn bytes(&self) -> &'a [u8] {
+        &self.rest[..self.len()]
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> Field<'a> {
+        Field::new(&self.rest[Self::HEADER_BYTES..], self.key_len as usize)
+    }
+
+    #[inline(always)]
+    pub fn value(&self) -> Field<'a> {
+        let start = Self::HEADER_BYTES + self.key_len as usize;
+        Field::new(&self.rest[start..], self.value_len as usize)
+    }
+}
+
+/// Some bytes, and the rest of their buffer. Knowing what lies beyond lets a short field be
+/// loaded or copied at a fixed width, with no branch on its length.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Field<'a> {
+    rest: &'a [u8],
+    len: usize,
+}
+
+impl<'a> Field<'a> {
+    /// The first `len` bytes of `rest`.
+    #[inline(always)]
+    pub fn new(rest: &'a [u8], len: usize) -> Self {
+        debug_assert!(len <= rest.len());
+        Self { rest, len }
+    }
+
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &'a [u8] {
+        &self.rest[..self.len]
+    }
+
+    /// At most `len` of the bytes from `start` on.
+    #[inline(always)]
+    pub fn part(&self, start: usize, len: usize) -> Self {
+        let start = start.min(self.len);
+        Self { rest: &self.rest[start..], len: len.min(self.len - start) }
+    }
+
+    /// The eight bytes at `offset` as a little-endian word, with zeros past the field's end.
+    #[inline(always)]
+    pub fn word(&self, offset: usize) -> u64 {
+        let len = self.len.saturating_sub(offset).min(8);
+        match self.rest.get(offset..offset + 8).and_then(<[u8]>::first_chunk) {
+            Some(&bytes) => u64::from_le_bytes(bytes) & LOW_BYTES[len],
+            None => self.word_at_end_of_buffer(offset),
+        }
+    }
+
+    #[cold]
+    fn word_at_end_of_buffer(&self, offset: usize) -> u64 {
+        let bytes = self.part(offset, 8).bytes();
+        bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+
+    /// Copies the bytes to the start of `out`, and may overwrite up to 32 bytes after them.
+    #[inline(always)]
+    pub fn copy_to(&self, out: &mut [u8]) {
+        match (self.rest.first_chunk::<32>(), out.first_chunk_mut::<32>()) {
+            (Some(from), Some(to)) if self.len <= 32 => *to = *from,
+            _ => out[..self.len].copy_from_slice(self.bytes()),
+        }
+    }
+}
+
+/// Masks of the lowest 0 to 8 bytes of a word.
+const LOW_BYTES: [u64; 9] = {
+    let mut masks = [u64::MAX; 9];
+    let mut bytes = 0;
+    while bytes < 8 {
+        masks[bytes] = (1 << (8 * bytes)) - 1;
+        bytes += 1;
+    }
+    masks
+};

@@ -1,0 +1,204 @@
+//! The entry points of `PartitionWriter` and `BlockDecoder`.
+
+use std::io::{self, Read, Write};
+
+use bytemuck::cast_slice;
+use jni::objects::{JByteArray, JIntArray, JObject};
+use jni::sys::{jboolean, jint, jlong};
+use jni::{Env, JValue, jni_sig, jni_str};
+
+use super::streams::{JavaBatch, Object, Stream, Transfer};
+use super::{entry_points, handles, shortfall, unsigned};
+use crate::format::{BlockDecoder, BlockOptions, Codec, Shape, Tally};
+use crate::memory::Budget;
+use crate::sort::RunLimits;
+use crate::{Error, PartitionSink, PartitionWriter, Result, SpillStore, WriterOptions};
+
+struct Writer {
+    engine: PartitionWriter<JavaSpills>,
+    budget: Budget,
+    transfer: Transfer,
+}
+
+#[derive(Default)]
+struct Decoder {
+    engine: BlockDecoder,
+    transfer: Transfer,
+}
+
+entry_points! {
+    fn writer_open(env, options: JObject<'local>, spills: JObject<'local>) -> jlong {
+        let options = read_options(env, &options)?;
+        let transfer = Transfer::default();
+        let store = JavaSpills { object: Object::keep(env, &spills)?, transfer: transfer.clone() };
+        let budget = Budget::new(options.blocks.scratch_bytes());
+        let engine = PartitionWriter::new(budget.clone(), options, store)?;
+        Ok(handles::insert(Writer { engine, budget, transfer }))
+    }
+
+    fn writer_used_bytes(_, handle: jlong) -> jlong {
+        handles::with(handle, |writer: &mut Writer| Ok(writer.budget.used_bytes() as jlong))
+    }
+
+    fn writer_insert(
+        env, handle: jlong, bytes: JByteArray<'local>, len_bytes: jint,
+        partitions: JIntArray<'local>, count: jint, limit_bytes: jlong,
+    ) -> jlong {
+        let batch = JavaBatch { bytes, len_bytes, partitions, count };
+        handles::with(handle, |writer: &mut Writer| {
+            writer.budget.set_limit(unsigned(limit_bytes)?);
+            shortfall(batch.lend(env, |batch| writer.engine.insert(batch)))
+        })
+    }
+
+    fn writer_spill_record(
+        env, handle: jlong, bytes: JByteArray<'local>, len_bytes: jint,
+        partitions: JIntArray<'local>, count: jint,
+    ) -> () {
+        let batch = JavaBatch { bytes, len_bytes, partitions, count };
+        handles::with(handle, |writer: &mut Writer| {
+            batch.lend(env, |batch| writer.engine.spill_record(batch))
+        })
+    }
+
+    fn writer_spill(_, handle: jlong) -> () {
+        handles::with(handle, |writer: &mut Writer| writer.engine.spill())
+    }
+
+    fn writer_release(_, handle: jlong) -> () {
+        handles::with(handle, |writer: &mut Writer| writer.engine.release())
+    }
+
+    fn writer_finish(env, handle: jlong, sink: JObject<'local>) -> () {
+        handles::with(handle, |writer: &mut Writer| {
+            writer.engine.finish(&mut Stream::new(env, &sink, &writer.transfer)?)
+        })
+    }
+
+    fn decoder_open(_) -> jlong {
+        Ok(handles::insert(Decoder::default()))
+    }
+
+    fn decoder_start(_, handle: jlong, end_partition: jint) -> () {
+        let end_partition = unsigned(end_partition)?;
+        handles::with(handle, |decoder: &mut Decoder| {
+            decoder.engine.start(end_partition);
+            Ok(())
+        })
+    }
+
+    fn decoder_read(
+        env, handle: jlong, source: JObject<'local>, out: JByteArray<'local>, offset: jint, len: jint,
+    ) -> jint {
+        // Damage is no failure of the decoder: Spark may fetch the block again.
+        handles::with(handle, |decoder: &mut Decoder| {
+            let mut source = Stream::new(env, &source, &decoder.transfer)?;
+            Ok(decoder.engine.read(&mut source, unsigned(len)?).and_then(|records| {
+                out.set_region(env, offset, cast_slice(records))?;
+                Ok(records.len() as jint)
+            }))
+        })?
+    }
+}
+
+/// Reads a `PartitionWriter.Options`.
+fn read_options(env: &mut Env, options: &JObject) -> Result<WriterOptions> {
+    let hash_rows: jboolean = env.get_field(options, jni_str!("hashRows"), jni_sig!("Z"))?.z()?;
+    let mut int = |name| env.get_field(options, name, jni_sig!("I"))?.i();
+    let codec = match int(jni_str!("codecId"))? {
+        0 => Codec::None,
+        1 => Codec::Lz4,
+        2 => Codec::Zstd { level: int(jni_str!("zstdLevel"))? },
+        other => return Err(Error::Misuse(format!("unknown codec {other}"))),
+    };
+    let shape = Shape::Rows { field_count: unsigned(int(jni_str!("fieldCount"))?)? };
+    Ok(WriterOptions {
+        limits: RunLimits {
+            partition_count: unsigned(int(jni_str!("partitionCount"))?)?,
+            run_bytes: unsigned(int(jni_str!("runBytes"))?)?,
+            page_bytes: unsigned(int(jni_str!("pageBytes"))?)?,
+        },
+        blocks: BlockOptions { shape, codec, hash_rows },
+        fan_in: unsigned(int(jni_str!("fanIn"))?)?,
+    })
+}
+
+/// A `PartitionSink`, which is an `OutputStream`.
+impl PartitionSink for Stream {
+    fn begin_partition(&mut self, partition: u32) -> io::Result<()> {
+        let arguments = [JValue::Int(partition as jint)];
+        self.object.call(jni_str!("beginPartition"), jni_sig!("(I)V"), &arguments, |_, _| Ok(()))
+    }
+
+    fn end_partition(&mut self, tally: Tally) -> io::Result<()> {
+        let arguments = [tally.stock_bytes, tally.row_checksum()].map(|n| JValue::Long(n as jlong));
+        self.object.call(jni_str!("endPartition"), jni_sig!("(JJ)V"), &arguments, |_, _| Ok(()))
+    }
+}
+
+/// A `SpillStore`.
+struct JavaSpills {
+    object: Object,
+    transfer: Transfer,
+}
+
+/// A `SpillStore.Spill`.
+struct JavaSpill(Object);
+
+/// A stream of a spill, which the engine closes.
+struct SpillStream(Stream);
+
+impl SpillStore for JavaSpills {
+    type Spill = JavaSpill;
+    type Writer = SpillStream;
+    type Reader = SpillStream;
+
+    fn create(&mut self) -> io::Result<(JavaSpill, SpillStream)> {
+        let signature = jni_sig!("()Lio/ferberite/bridge/SpillStore$Spill;");
+        let keep = |env: &Env, spill: jni::JValueOwned| Object::keep(env, &spill.l()?);
+        let spill = JavaSpill(self.object.call(jni_str!("create"), signature, &[], keep)?);
+        let signature = jni_sig!("()Ljava/io/OutputStream;");
+        let stream = spill.0.call(jni_str!("write"), signature, &[], |env, stream| {
+            Stream::new(env, &stream.l()?, &self.transfer)
+        })?;
+        Ok((spill, SpillStream(stream)))
+    }
+
+    fn open(&mut self, spill: &JavaSpill) -> io::Result<SpillStream> {
+        spill.0.call(jni_str!("read"), jni_sig!("()Ljava/io/InputStream;"), &[], |env, stream| {
+            Stream::new(env, &stream.l()?, &self.transfer).map(SpillStream)
+        })
+    }
+}
+
+impl Drop for JavaSpill {
+    fn drop(&mut self) {
+        if let Err(cause) = self.0.run(jni_str!("delete")) {
+            log::warn!("cannot delete a spill: {cause}");
+        }
+    }
+}
+
+impl Read for SpillStream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for SpillStream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.object.run(jni_str!("close"))
+    }
+}
+
+impl Drop for SpillStream {
+    fn drop(&mut self) {
+        if let Err(cause) = self.0.object.run(jni_str!("close")) {
+            log::debug!("cannot close an abandoned spill: {cause}");
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Java's arrays and streams as `Read` and `Write`. All are used only on the calling thread.
+
+use std::io::{self, Read, Write};
+use std::sync::{Arc, Mutex};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use jni::objects::{JByteArray, JIntArray, JObject};
+use jni::refs::Global;
+use jni::signature::MethodSignature;
+use jni::strings::JNIStr;
+use jni::sys::jint;
+use jni::{Env, JValue, JValueOwned, JavaVM, jni_sig, jni_str};
+
+use super::errors::Thrown;
+use super::unsigned;
+use crate::sort::Batch;
+use crate::{Error, Result};
+
+const MAX_TRANSFER_BYTES: usize = 64 << 10;
+
+/// Runs JNI calls in a frame of their own, and takes charge of any exception that they raise.
+fn with_env<T>(calls: impl FnOnce(&mut Env) -> Result<T>) -> io::Result<T> {
+    let vm = JavaVM::singleton().map_err(Error::from)?;
+    Ok(vm.with_local_frame(8, |env| {
+        calls(env).or_else(|error| {
+            let Some(thrown) = env.exception_occurred() else { return Err(error) };
+            env.exception_clear();
+            Err(io::Error::other(Thrown(env.new_global_ref(thrown)?)).into())
+        })
+    })?)
+}
+
+/// A Java object that the engine keeps between calls.
+pub struct Object(Global<JObject<'static>>);
+
+impl Object {
+    pub fn keep(env: &Env, object: &JObject) -> Result<Self> {
+        Ok(Self(env.new_global_ref(object)?))
+    }
+
+    /// Calls a method, and gives its result to `convert`.
+    pub fn call<T>(
+        &self,
+        name: &JNIStr,
+        signature: MethodSignature,
+        arguments: &[JValue],
+        convert: impl FnOnce(&Env, JValueOwned) -> Result<T>,
+    ) -> io::Result<T> {
+        with_env(|env| {
+            let result = env.call_method(&self.0, name, signature, arguments)?;
+            convert(env, result)
+        })
+    }
+
+    /// Calls a method that takes and returns nothing.
+    pub fn run(&self, name: &JNIStr) -> io::Result<()> {
+        self.call(name, jni_sig!("()V"), &[], |_, _| Ok(()))
+    }
+}
+
+/// The heap array through which the streams of one native object pass their bytes.
+#[derive(Clone, Default)]
+pub struct Transfer(Arc<Mutex<(Global<JByteArray<'static>>, usize)>>);
+
+impl Transfer {
+    /// Lends the array, with how many of the `wanted` bytes it has room for.
+    fn lend<T>(
+        &self,
+        wanted: usize,
+        calls: impl FnOnce(&mut Env, &JByteArray, usize) -> Result<T>,
+    ) -> io::Result<T> {
+        let len = wanted.min(MAX_TRANSFER_BYTES);
+        let mut guard = self.0.lock().expect("a panic ends the use of the array's owner");
+        let (array, capacity) = &mut *guard;
+        with_env(|env| {
+            if *capacity < len {
+                let grown = env.new_byte_array(len.next_power_of_two())?;
+                (*array, *capacity) = (env.new_global_ref(grown)?, len.next_power_of_two());
+            }
+            calls(env, array, len)
+        })
+    }
+}
+
+/// A `java.io.InputStream` or `java.io.OutputStream`. Closing it is left to its owner.
+pub struct Stream {
+    pub object: Object,
+    transfer: Transfer,
+}
+
+impl Stream {
+    pub fn new(env: &Env, stream: &JObject, transfer: &Transfer) -> Result<Self> {
+        Ok(Self { object: Object::keep(env, stream)?, transfer: transfer.clone() })
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if buffer.is_empty() {
+            return Ok(0);
+        }
+        self.transfer.lend(buffer.len(), |env, array, len| {
+            let arguments = [JValue::Object(array), JValue::Int(0), JValue::Int(len as jint)];
+            let (name, signature) = (jni_str!("read"), jni_sig!("([BII)I"));
+            // Some streams return zero before their end, which to Rust would mean the end.
+            let mut read = 0;
+            while read == 0 {
+                read = env.call_method(&self.object.0, name, &signature, &arguments)?.i()?;
+            }
+            let read = usize::try_from(read).unwrap_or(0).min(len);
+            array.get_region(env, 0, cast_slice_mut(&mut buffer[..read]))?;
+            Ok(read)
+        })
+    }
+}
+
+impl Write for Stream {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.is_empty() {
+            return Ok(0);
+        }
+        self.transfer.lend(bytes.len(), |env, array, len| {
+            array.set_region(env, 0, cast_slice(&bytes[..len]))?;
+            let arguments = [JValue::Object(array), JValue::Int(0), JValue::Int(len as jint)];
+            env.call_method(&self.object.0, jni_str!("write"), jni_sig!("([BII)V"), &arguments)?;
+            Ok(len)
+        })
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Reads a `byte[]` from `offset` on. Reading past its end is an error.
+pub struct ArrayReader<'a, 'local> {
+    env: &'a Env<'local>,
+    array: &'a JByteArray<'local>,
+    offset: jint,
+}
+
+impl Read for ArrayReader<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.array.get_region(self.env, self.offset, cast_slice_mut(buffer)).map_err(Error::from)?;
+        self.offset += buffer.len() as jint;
+        Ok(buffer.len())
+    }
+}
+
+/// The arguments that stand for a `RecordBatch`.
+pub struct JavaBatch<'local> {
+    pub bytes: JByteArray<'local>,
+    pub len_bytes: jint,
+    pub partitions: JIntArray<'local>,
+    pub count: jint,
+}
+
+impl<'local> JavaBatch<'local> {
+    pub fn lend<T>(
+        &self,
+        env: &Env<'local>,
+        use_batch: impl FnOnce(Batch<ArrayReader>) -> Result<T>,
+    ) -> Result<T> {
+        let mut partitions = vec![0u32; unsigned::<u16>(self.count)?.into()];
+        self.partitions.get_region(env, 0, cast_slice_mut(&mut partitions))?;
+        let bytes = ArrayReader { env, array: &self.bytes, offset: 0 };
+        use_batch(Batch { partitions: &partitions, len_bytes: unsigned(self.len_bytes)?, bytes })
+    }
+}

@@ -1,0 +1,21 @@
+//! The engine of Ferberite, a native shuffle for Apache Spark and Hadoop MapReduce.
+//!
+//! ```text
+//! records → pages → pointer array → sort → encoded run → (spill) → merge → output
+//! ```
+//!
+//! The engine opens no file and starts no thread: the host supplies streams, and a [`Budget`]
+//! bounds the memory. Only the `jni` module knows the JVM.
+//!
+//! [`Budget`]: memory::Budget
+
+mod error;
+pub mod format;
+mod jni;
+pub mod memory;
+pub mod merge;
+mod partition_writer;
+pub mod sort;
+
+pub use error::{Error, Result};
+pub use partition_writer::{PartitionSink, PartitionWriter, SpillStore, WriterOptions};

@@ -1,0 +1,9 @@
+//! Off-heap memory: a budget, and the pages that are allocated under it.
+
+mod budget;
+mod page;
+mod paged_bytes;
+
+pub use budget::{Budget, Reservation, reserved_in_process};
+pub use page::{Page, prefetch};
+pub use paged_bytes::PagedBytes;

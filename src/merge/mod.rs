@@ -1,0 +1,5 @@
+//! Merging sorted runs.
+
+mod join;
+
+pub use join::{Piece, PieceSink, PieceWriter, Run, StoredRun, join};

@@ -1,0 +1,26 @@
+//! Sorting one cache-sized run of records through an array of pointers. All sorts are stable.
+
+mod by_partition;
+mod pointer;
+mod run_buffer;
+
+pub use pointer::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS};
+pub use run_buffer::{Batch, RunBuffer, RunLimits, SortedRun};
+
+/// One stable pass of a radix sort. `ends` comes zeroed, with a slot for each digit, and is left
+/// holding the end of each digit's items in `to`.
+#[inline(always)]
+fn distribute<T: Copy>(from: &[T], to: &mut [T], ends: &mut [u32], digit: impl Fn(&T) -> usize) {
+    for item in from {
+        ends[digit(item)] += 1;
+    }
+    let mut start = 0;
+    for slot in ends.iter_mut() {
+        start += std::mem::replace(slot, start);
+    }
+    for item in from {
+        let slot = &mut ends[digit(item)];
+        to[*slot as usize] = *item;
+        *slot += 1;
+    }
+}

@@ -1,0 +1,205 @@
+use std::io::Read;
+
+use bytemuck::cast_slice_mut;
+
+use super::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS, by_partition, pointer};
+use crate::Result;
+use crate::error::ensure;
+use crate::format::Record;
+use crate::memory::{Budget, Page, prefetch};
+
+/// Records laid end to end as [`Record`] describes, and the partition of each.
+pub struct Batch<'a, R> {
+    pub partitions: &'a [u32],
+    pub len_bytes: usize,
+    pub bytes: R,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RunLimits {
+    pub partition_count: u32,
+    /// A run is full at this size, pointers and sort scratch included.
+    pub run_bytes: usize,
+    /// Pages double in size up to this, so that a small task maps little.
+    pub page_bytes: usize,
+}
+
+/// The records of the run being collected, in pages, with a pointer to each.
+///
+/// It sorts them, and leaves encoding, spilling and merging to its owner.
+#[derive(Debug)]
+pub struct RunBuffer {
+    budget: Budget,
+    limits: RunLimits,
+    /// Those after `page` are empty, kept from an earlier run.
+    pages: Vec<Page>,
+    page: usize,
+    offset: usize,
+    /// `slots_per_record` words for each record: the pointers first, then the sort's scratch.
+    slots: Option<Page>,
+    slots_per_record: usize,
+    record_count: usize,
+    record_bytes: usize,
+}
+
+impl RunBuffer {
+    pub fn new(budget: Budget, limits: RunLimits) -> Result<Self> {
+        let RunLimits { partition_count, run_bytes, page_bytes } = limits;
+        ensure!(
+            (1..=MAX_PARTITIONS).contains(&partition_count),
+            Misuse,
+            "{partition_count} partitions: the limit is {MAX_PARTITIONS}"
+        );
+        ensure!(
+            (1..=MAX_PAGE_BYTES).contains(&page_bytes) && run_bytes <= u32::MAX as usize,
+            Misuse,
+            "pages of {page_bytes} bytes in runs of {run_bytes} bytes"
+        );
+        Ok(Self {
+            budget,
+            limits,
+            pages: Vec::new(),
+            page: 0,
+            offset: 0,
+            slots: None,
+            slots_per_record: 2,
+            record_count: 0,
+            record_bytes: 0,
+        })
+    }
+
+    pub fn record_count(&self) -> usize {
+        self.record_count
+    }
+
+    /// The size of the records, with their lengths.
+    pub fn record_bytes(&self) -> usize {
+        self.record_bytes
+    }
+
+    /// Whether the run must end before the next batch.
+    pub fn is_full(&self) -> bool {
+        self.used_bytes() >= self.limits.run_bytes || self.page + 1 == MAX_PAGES
+    }
+
+    fn used_bytes(&self) -> usize {
+        self.record_bytes + self.record_count * self.slots_per_record * size_of::<u64>()
+    }
+
+    /// Copies a batch into one page and points at its records. An error adds none of them.
+    pub fn insert(&mut self, mut batch: Batch<impl Read>) -> Result<()> {
+        let (count, len) = (batch.partitions.len(), batch.len_bytes);
+        ensure!(!self.is_full(), Misuse, "the run is full");
+        ensure!(count == 1 || len <= MAX_PAGE_BYTES, Misuse, "a batch of {len} bytes");
+        self.grow_slots(self.record_count + count)?;
+        self.find_room(len)?;
+
+        let bytes = &mut self.pages[self.page][self.offset..][..len];
+        batch.bytes.read_exact(bytes)?;
+        let pointers = &mut words(&mut self.slots)[self.record_count..][..count];
+        let mut at = 0;
+        for (pointer, &partition) in pointers.iter_mut().zip(batch.partitions) {
+            ensure!(partition < self.limits.partition_count, Misuse, "no partition {partition}");
+            *pointer = pointer::pack(partition, self.page, self.offset + at);
+            at += Record::checked_len(&bytes[at..])?;
+        }
+        ensure!(at == len, Misuse, "a batch of {len} bytes holds {at} bytes of records");
+
+        self.offset += len;
+        self.record_count += count;
+        self.record_bytes += len;
+        Ok(())
+    }
+
+    fn grow_slots(&mut self, record_count: usize) -> Result<()> {
+        let capacity = words(&mut self.slots).len() / self.slots_per_record;
+        if record_count <= capacity {
+            return Ok(());
+        }
+        // Stop growing at the count that should fill the run, so that little is left unused.
+        let when_full = self.record_count * self.limits.run_bytes / self.used_bytes().max(1);
+        let capacity = (capacity * 4).min(when_full + when_full / 8).max(record_count);
+        let bytes = capacity * self.slots_per_record * size_of::<u64>();
+        let mut grown = Some(Page::allocate(&self.budget, bytes)?);
+        let kept = ..self.record_count;
+        words(&mut grown)[kept].copy_from_slice(&words(&mut self.slots)[kept]);
+        self.slots = grown;
+        Ok(())
+    }
+
+    /// Moves to a place with room for `len` bytes.
+    fn find_room(&mut self, len: usize) -> Result<()> {
+        let fits = |page: usize, end: usize| self.pages.get(page).is_some_and(|p| end <= p.len());
+        if fits(self.page, self.offset + len) && self.offset + len <= MAX_PAGE_BYTES {
+            return Ok(());
+        }
+        let next = self.page + usize::from(self.offset > 0);
+        if !fits(next, len) {
+            let bytes = (self.record_bytes + len).next_power_of_two().min(self.limits.page_bytes);
+            // The kept pages go too: sizes have changed, and they would pile up unused.
+            self.pages.truncate(next);
+            self.pages.push(Page::allocate(&self.budget, bytes.max(len))?);
+        }
+        (self.page, self.offset) = (next, 0);
+        Ok(())
+    }
+
+    pub fn sort(&mut self) -> SortedRun<'_> {
+        let (pointers, scratch) = words(&mut self.slots).split_at_mut(self.record_count);
+        by_partition::sort(pointers, &mut scratch[..pointers.len()], self.limits.partition_count);
+        SortedRun { pages: self.pages.iter().map(|page| &**page).collect(), pointers }
+    }
+
+    /// Forgets the records and keeps the memory for the next run.
+    pub fn clear(&mut self) {
+        (self.page, self.offset, self.record_count, self.record_bytes) = (0, 0, 0, 0);
+    }
+
+    /// Forgets the records and frees the memory.
+    pub fn release(&mut self) {
+        self.clear();
+        self.pages.clear();
+        self.slots = None;
+    }
+}
+
+fn words(page: &mut Option<Page>) -> &mut [u64] {
+    page.as_deref_mut().map_or(&mut [], cast_slice_mut)
+}
+
+/// The records of a run in order, taken from the front.
+pub struct SortedRun<'a> {
+    pages: Vec<&'a [u8]>,
+    pointers: &'a [u64],
+}
+
+impl<'a> SortedRun<'a> {
+    /// How many records ahead to prefetch: sorted order jumps all over the pages.
+    const LOOKAHEAD: usize = 12;
+
+    /// The partition of the next record.
+    #[inline]
+    pub fn partition(&self) -> Option<u32> {
+        self.pointers.first().copied().map(pointer::partition)
+    }
+
+    /// Takes the next record if it belongs to `partition`.
+    #[inline(always)]
+    pub fn next_in(&mut self, partition: u32) -> Option<Record<'a>> {
+        let (&next, rest) = self.pointers.split_first()?;
+        if pointer::partition(next) != partition {
+            return None;
+        }
+        self.pointers = rest;
+        let record = Record::at(&self.pages[pointer::page(next)][pointer::offset(next)..]);
+        if let Some(&ahead) = rest.get(Self::LOOKAHEAD) {
+            let (page, offset) = (self.pages[pointer::page(ahead)], pointer::offset(ahead));
+            // Neighbours tend to be of one size.
+            let last = record.len().min(256) - 1;
+            for step in [0, last / 3, last * 2 / 3, last] {
+                prefetch(page, offset + step);
+            }
+        }
+        Some(record)
+    }
+}
