@@ -60,7 +60,7 @@ public final class RecordBatch extends OutputStream {
   }
 
   public void end(int partition) {
-    long keyLength = keyEnd - length - HEADER_BYTES;
+    int keyLength = keyEnd - length - HEADER_BYTES;
     view.putLong(length, Long.reverseBytes(keyLength | (long) (position - keyEnd) << 32));
     partitions[count++] = partition;
     lastStart = length;
