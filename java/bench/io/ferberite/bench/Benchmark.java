@@ -22,7 +22,7 @@ public final class Benchmark {
       if (job.label().startsWith("sql")) {
         Launcher.prepareTpch(TPCH_SCALE);
       }
-      groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS));
+      groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS, job.warmUpSeconds()));
     }
     StringBuilder report = new StringBuilder();
     groups.forEach((group, rows) -> report.append('\n').append(Table.of(group).render(rows)));

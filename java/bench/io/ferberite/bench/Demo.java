@@ -17,9 +17,9 @@ public final class Demo {
     if (INPUT.isEmpty()) {
       Launcher.prepareTpch(TPCH_SCALE);
     }
-    System.out.println("Each engine runs once to check its result, then " + RUNS + " times, timed.");
+    System.out.println("Each engine checks its result and warms up, and is then timed " + RUNS + " times.");
     List<Comparison> rows = new ArrayList<>();
-    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS));
+    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS, 3));
     System.out.print("\nThe results are equal.\n\n" + Table.of(Job.Group.DEMO).render(rows));
   }
 }

@@ -36,6 +36,11 @@ enum Job {
     return Arrays.stream(values()).filter(job -> job.label().equals(label)).findAny().orElseThrow();
   }
 
+  /** Spark SQL has by far the most code to compile. For the others, the run for the digest does. */
+  int warmUpSeconds() {
+    return label().startsWith("sql") ? 12 : 0;
+  }
+
   /** The host, which names the file of JVM arguments. */
   String host() {
     return "spark";

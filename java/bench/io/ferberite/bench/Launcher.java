@@ -17,13 +17,13 @@ final class Launcher {
   private Launcher() {}
 
   /** Ends the program if a run fails or if Ferberite's result is not stock's. */
-  static Comparison compare(Job job, int runs) throws Exception {
+  static Comparison compare(Job job, int runs, int warmUpSeconds) throws Exception {
     Map<Engine, Measurement> results = new EnumMap<>(Engine.class);
     for (Engine engine : job.engines()) {
       System.out.printf("%-20s %-10s", job.label(), engine.name().toLowerCase(Locale.ROOT));
       System.out.flush();
       Path result = DIRECTORY.resolve("result");
-      runJvm(job.host(), Workload.class, job.label(), engine.name(), "" + runs, result.toString());
+      runJvm(job.host(), Workload.class, job.label(), engine.name(), "" + runs, result.toString(), "" + warmUpSeconds);
       System.out.println();
       try (var in = new ObjectInputStream(Files.newInputStream(result))) {
         results.put(engine, (Measurement) in.readObject());

@@ -87,15 +87,11 @@ final class SqlWorkload extends SparkWorkload {
       hashed.append(asText ? ", string(c" + i + ")" : ", c" + i);
     }
     Column sum = expr("sum(cast(xxhash64(" + hashed + ") as decimal(38)))");
-    String digest =
-        result
+    return result
             .toDF(names)
             .withColumn("part", expr("spark_partition_id()"))
             .agg(sum, expr("count(*)"))
             .collectAsList()
             .toString();
-    // The timed query has code of its own to warm.
-    execute();
-    return digest;
   }
 }

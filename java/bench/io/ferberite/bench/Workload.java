@@ -17,11 +17,15 @@ abstract class Workload implements AutoCloseable {
   @Override
   public abstract void close();
 
-  /** Takes the job, the engine, the number of timed runs and the file for the result. */
+  /** Takes the job, the engine, the number of runs, the result's file and the warm-up seconds. */
   public static void main(String[] arguments) throws Exception {
     try (Workload workload = Job.named(arguments[0]).open(Engine.valueOf(arguments[1]));
         var out = new ObjectOutputStream(Files.newOutputStream(Path.of(arguments[3])))) {
       String digest = workload.digest();
+      // With few cores, the JIT compiler slows the first runs of a short job by half.
+      for (double warmed = 0; warmed < Double.parseDouble(arguments[4]); ) {
+        warmed += workload.run().seconds();
+      }
       List<Measurement> runs = new ArrayList<>();
       for (int left = Integer.parseInt(arguments[2]); left > 0; left--) {
         Measurement run = workload.run();

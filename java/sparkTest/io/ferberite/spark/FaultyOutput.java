@@ -1,0 +1,63 @@
+package io.ferberite.spark;
+
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.reflect.Proxy;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
+
+/** Runs a map with Spark's own output writer, calling a hook before each write to the data file. */
+final class FaultyOutput {
+  interface Hook {
+    void beforeWrite(int number) throws IOException;
+  }
+
+  private FaultyOutput() {}
+
+  static ShuffleTask shuffleTask(TestTask task) {
+    Settings settings = new Settings(SparkEnv.get().conf());
+    return new ShuffleTask(task.context, settings, new ExecutorMemory(settings.memoryCapBytes(), 2));
+  }
+
+  /** Returns the number of writes. */
+  static int write(RowShuffle shuffle, TestTask task, int[] ids, Hook hook) throws IOException {
+    AtomicInteger writes = new AtomicInteger();
+    Object components =
+        intercept(
+            ShuffleExecutorComponents.class, Internals.components(shuffle.manager), hook, writes);
+    var writer =
+        new FerberiteWriter<>(
+            shuffle.dependency,
+            0,
+            shuffleTask(task),
+            task.context.taskMetrics().shuffleWriteMetrics(),
+            (ShuffleExecutorComponents) components);
+    writer.write(shuffle.records(ids));
+    shuffle.register(0, writer.stop(true).get());
+    return writes.get();
+  }
+
+  private static Object intercept(Class<?> type, Object target, Hook hook, AtomicInteger writes) {
+    if (type == OutputStream.class) {
+      return new FilterOutputStream((OutputStream) target) {
+        @Override
+        public void write(byte[] bytes, int offset, int length) throws IOException {
+          hook.beforeWrite(writes.getAndIncrement());
+          out.write(bytes, offset, length);
+        }
+      };
+    }
+    if (!type.isInterface()) {
+      return target;
+    }
+    return Proxy.newProxyInstance(
+        type.getClassLoader(),
+        new Class<?>[] {type},
+        (proxy, method, arguments) -> {
+          Object result = Internals.invoke(method, target, arguments);
+          return intercept(method.getReturnType(), result, hook, writes);
+        });
+  }
+}
