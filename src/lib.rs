@@ -12,10 +12,12 @@
 mod error;
 pub mod format;
 mod jni;
+mod key_sorter;
 pub mod memory;
 pub mod merge;
 mod partition_writer;
 pub mod sort;
 
 pub use error::{Error, Result};
+pub use key_sorter::{KeySorter, SealedRun};
 pub use partition_writer::{PartitionSink, PartitionWriter, SpillStore, WriterOptions};

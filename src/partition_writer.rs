@@ -5,7 +5,7 @@ use crate::error::ensure;
 use crate::format::{BlockEncoder, BlockOptions, Tally, write_trailer};
 use crate::memory::{Budget, PagedBytes, Reservation};
 use crate::merge::{Piece, PieceSink, PieceWriter, Run, StoredRun, join};
-use crate::sort::{Batch, RunBuffer, RunLimits, SortedRun};
+use crate::sort::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
 
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
@@ -58,7 +58,7 @@ impl<S: SpillStore> PartitionWriter<S> {
     pub fn new(budget: Budget, options: WriterOptions, store: S) -> Result<Self> {
         ensure!(options.fan_in >= 2, Misuse, "a fan-in of {}", options.fan_in);
         Ok(Self {
-            buffer: RunBuffer::new(budget.clone(), options.limits)?,
+            buffer: RunBuffer::new(budget.clone(), options.limits, SortBy::Partition)?,
             _scratch: budget.reserve(options.blocks.scratch_bytes())?,
             budget,
             options,
@@ -199,7 +199,7 @@ struct LiveRun<'a> {
 
 impl Run for LiveRun<'_> {
     fn partition(&self) -> Option<u32> {
-        self.records.partition()
+        self.records.next_partition()
     }
 
     fn advance(&mut self, sink: &mut dyn PieceSink, _: &mut Vec<u8>) -> Result<()> {

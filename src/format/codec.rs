@@ -47,7 +47,8 @@ impl Compressor {
         Self { state, compressed: Vec::new() }
     }
 
-    pub fn put(&mut self, bytes: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    /// `extra_levels` raises zstd's level for this section.
+    pub fn put(&mut self, bytes: &[u8], extra_levels: i32, out: &mut Vec<u8>) -> Result<()> {
         if bytes.len() < MIN_COMPRESSED_BYTES {
             put_raw(bytes, out);
             return Ok(());
@@ -63,7 +64,7 @@ impl Compressor {
                 (LZ4, len.expect("there is room for the worst case"), bytes.len() / 16 * 15)
             }
             State::Zstd { context, level } => {
-                let len = context.compress(&mut self.compressed[..], bytes, *level);
+                let len = context.compress(&mut self.compressed[..], bytes, *level + extra_levels);
                 let failure = |code| std::io::Error::other(zstd_safe::get_error_name(code));
                 (ZSTD, len.map_err(failure)?, bytes.len() - 3)
             }

@@ -230,10 +230,10 @@ impl BlockEncoder {
             body.clear();
             varint::put(body, len as u32);
             match self.options.codec {
-                Codec::Zstd { .. } => self.compressor.put(&self.columns.lanes, body)?,
+                Codec::Zstd { .. } => self.compressor.put(&self.columns.lanes, 0, body)?,
                 _ => codec::put_raw(&self.columns.lanes, body),
             }
-            self.compressor.put(&self.columns.bytes, body)?;
+            self.compressor.put(&self.columns.bytes, 0, body)?;
         }
         Ok(layout)
     }
@@ -246,6 +246,7 @@ impl BlockEncoder {
 
     fn compress_joined(&mut self) -> Result<()> {
         self.plain_body.clear();
-        self.compressor.put(&self.joined, &mut self.plain_body)
+        // At stock's own zstd level, our frames would make this a little larger than stock.
+        self.compressor.put(&self.joined, 2, &mut self.plain_body)
     }
 }

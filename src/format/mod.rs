@@ -1,4 +1,4 @@
-//! Byte layouts: records as the hosts pass them, and the blocks of a Spark partition.
+//! Byte layouts: records as the hosts pass them, the blocks of a Spark partition, and Hadoop's IFile.
 
 mod block;
 mod codec;
@@ -6,6 +6,7 @@ mod columns;
 mod decoder;
 mod dictionary;
 mod encoder;
+pub mod ifile;
 mod lanes;
 mod record;
 mod rows;

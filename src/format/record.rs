@@ -53,6 +53,12 @@ impl<'a> Record<'a> {
         &self.rest[..self.len()]
     }
 
+    /// The key and the value.
+    #[inline(always)]
+    pub fn body(&self) -> Field<'a> {
+        Field::new(&self.rest[Self::HEADER_BYTES..], self.len() - Self::HEADER_BYTES)
+    }
+
     #[inline(always)]
     pub fn key(&self) -> Field<'a> {
         Field::new(&self.rest[Self::HEADER_BYTES..], self.key_len as usize)
@@ -105,11 +111,16 @@ impl<'a> Field<'a> {
     /// The eight bytes at `offset` as a little-endian word, with zeros past the field's end.
     #[inline(always)]
     pub fn word(&self, offset: usize) -> u64 {
-        let len = self.len.saturating_sub(offset).min(8);
         match self.rest.get(offset..offset + 8).and_then(<[u8]>::first_chunk) {
-            Some(&bytes) => u64::from_le_bytes(bytes) & LOW_BYTES[len],
+            Some(&bytes) => u64::from_le_bytes(bytes) & Self::mask(self.len.saturating_sub(offset)),
             None => self.word_at_end_of_buffer(offset),
         }
+    }
+
+    /// The bits of a word that its first `len` bytes take.
+    #[inline(always)]
+    pub fn mask(len: usize) -> u64 {
+        LOW_BYTES[len.min(8)]
     }
 
     #[cold]

@@ -6,6 +6,7 @@
 mod blocks;
 mod errors;
 mod handles;
+mod keys;
 mod streams;
 
 use jni::objects::JString;

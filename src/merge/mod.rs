@@ -1,5 +1,9 @@
-//! Merging sorted runs.
+//! Merging sorted runs: by partition alone, which joins bytes, or by key.
 
+mod cursor;
 mod join;
+mod loser_tree;
 
+pub use cursor::Cursor;
+pub use loser_tree::Merger;
 pub use join::{Piece, PieceSink, PieceWriter, Run, StoredRun, join};

@@ -1,11 +1,14 @@
 //! Sorting one cache-sized run of records through an array of pointers. All sorts are stable.
 
+mod by_key;
 mod by_partition;
+mod order;
 mod pointer;
 mod run_buffer;
 
+pub use order::{Digit, KeyOrder, KeyView, Viewed};
 pub use pointer::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS};
-pub use run_buffer::{Batch, RunBuffer, RunLimits, SortedRun};
+pub use run_buffer::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
 
 /// One stable pass of a radix sort. `ends` comes zeroed, with a slot for each digit, and is left
 /// holding the end of each digit's items in `to`.

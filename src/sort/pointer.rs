@@ -24,6 +24,12 @@ pub fn partition(pointer: u64) -> u32 {
     (pointer >> (PAGE_BITS + OFFSET_BITS)) as u32
 }
 
+/// The same address in another partition.
+#[inline(always)]
+pub fn moved(pointer: u64, partition: u32) -> u64 {
+    pack(partition, page(pointer), offset(pointer))
+}
+
 #[inline(always)]
 pub fn page(pointer: u64) -> usize {
     (pointer >> OFFSET_BITS) as usize % MAX_PAGES

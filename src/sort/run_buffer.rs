@@ -1,8 +1,9 @@
 use std::io::Read;
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS, by_partition, pointer};
+use super::by_key::KeySort;
+use super::{KeyOrder, MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS, by_partition, pointer};
 use crate::Result;
 use crate::error::ensure;
 use crate::format::Record;
@@ -24,6 +25,14 @@ pub struct RunLimits {
     pub page_bytes: usize,
 }
 
+/// What a buffer sorts by. The value is how many words a record needs for that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SortBy {
+    Partition = 2,
+    /// Partition, and then key.
+    Key = 4,
+}
+
 /// The records of the run being collected, in pages, with a pointer to each.
 ///
 /// It sorts them, and leaves encoding, spilling and merging to its owner.
@@ -40,10 +49,11 @@ pub struct RunBuffer {
     slots_per_record: usize,
     record_count: usize,
     record_bytes: usize,
+    in_input_order: bool,
 }
 
 impl RunBuffer {
-    pub fn new(budget: Budget, limits: RunLimits) -> Result<Self> {
+    pub fn new(budget: Budget, limits: RunLimits, sort_by: SortBy) -> Result<Self> {
         let RunLimits { partition_count, run_bytes, page_bytes } = limits;
         ensure!(
             (1..=MAX_PARTITIONS).contains(&partition_count),
@@ -62,9 +72,10 @@ impl RunBuffer {
             page: 0,
             offset: 0,
             slots: None,
-            slots_per_record: 2,
+            slots_per_record: sort_by as usize,
             record_count: 0,
             record_bytes: 0,
+            in_input_order: true,
         })
     }
 
@@ -144,15 +155,66 @@ impl RunBuffer {
         Ok(())
     }
 
+    /// Sorts by partition, with input order within each.
     pub fn sort(&mut self) -> SortedRun<'_> {
         let (pointers, scratch) = words(&mut self.slots).split_at_mut(self.record_count);
-        by_partition::sort(pointers, &mut scratch[..pointers.len()], self.limits.partition_count);
-        SortedRun { pages: self.pages.iter().map(|page| &**page).collect(), pointers }
+        if std::mem::take(&mut self.in_input_order) {
+            let partition_count = self.limits.partition_count;
+            by_partition::sort(pointers, &mut scratch[..pointers.len()], partition_count);
+        } else {
+            // Addresses rise with input order.
+            pointers.sort_unstable();
+        }
+        self.records()
+    }
+
+    /// Sorts by partition and key. The buffer must have been made for it.
+    pub fn sort_by_key(&mut self, order: &KeyOrder) {
+        self.sort();
+        let count = self.record_count;
+        let (front, back) = words(&mut self.slots)[..4 * count].split_at_mut(2 * count);
+        let entries = back.as_chunks_mut().0;
+        entries.iter_mut().zip(&*front).for_each(|(entry, &pointer)| *entry = [0, pointer]);
+
+        let pages: Vec<_> = self.pages.iter().map(|page| &**page).collect();
+        let mut sort = KeySort::new(order, |at| record(&pages, at).key(), front.as_chunks_mut().0);
+        let partition_of = |entry: &[u64; 2]| pointer::partition(entry[1]);
+        for group in entries.chunk_by_mut(|a, b| partition_of(a) == partition_of(b)) {
+            let partition = partition_of(&group[0]);
+            sort.sort(group, 0);
+            group.iter_mut().for_each(|[_, pointer]| *pointer = pointer::moved(*pointer, partition));
+        }
+        front.iter_mut().zip(&*entries).for_each(|(pointer, entry)| *pointer = entry[1]);
+    }
+
+    /// Puts the record that is now at `sources[i]` at `i`. None may change its partition.
+    pub fn permute(&mut self, sources: &[u32]) -> Result<()> {
+        const TAKEN: u64 = u64::MAX;
+        let (pointers, scratch) = words(&mut self.slots).split_at_mut(self.record_count);
+        ensure!(sources.len() == pointers.len(), Misuse, "a permutation of the wrong length");
+        let before = &mut scratch[..pointers.len()];
+        before.copy_from_slice(pointers);
+        for (place, &source) in pointers.iter_mut().zip(sources) {
+            let moved = before.get_mut(source as usize).map_or(TAKEN, |at| std::mem::replace(at, TAKEN));
+            let valid = moved != TAKEN && pointer::partition(moved) == pointer::partition(*place);
+            ensure!(valid, Misuse, "not a permutation within partitions");
+            *place = moved;
+        }
+        self.in_input_order = false;
+        Ok(())
+    }
+
+    /// The records in their present order.
+    pub fn records(&self) -> SortedRun<'_> {
+        let slots: &[u64] = self.slots.as_deref().map_or(&[], cast_slice);
+        let pages = self.pages.iter().map(|page| &**page).collect();
+        SortedRun { pages, pointers: &slots[..self.record_count] }
     }
 
     /// Forgets the records and keeps the memory for the next run.
     pub fn clear(&mut self) {
         (self.page, self.offset, self.record_count, self.record_bytes) = (0, 0, 0, 0);
+        self.in_input_order = true;
     }
 
     /// Forgets the records and frees the memory.
@@ -161,6 +223,11 @@ impl RunBuffer {
         self.pages.clear();
         self.slots = None;
     }
+}
+
+#[inline(always)]
+fn record<'a>(pages: &[&'a [u8]], pointer: u64) -> Record<'a> {
+    Record::at(&pages[pointer::page(pointer)][pointer::offset(pointer)..])
 }
 
 fn words(page: &mut Option<Page>) -> &mut [u64] {
@@ -179,7 +246,7 @@ impl<'a> SortedRun<'a> {
 
     /// The partition of the next record.
     #[inline]
-    pub fn partition(&self) -> Option<u32> {
+    pub fn next_partition(&self) -> Option<u32> {
         self.pointers.first().copied().map(pointer::partition)
     }
 
@@ -191,7 +258,7 @@ impl<'a> SortedRun<'a> {
             return None;
         }
         self.pointers = rest;
-        let record = Record::at(&self.pages[pointer::page(next)][pointer::offset(next)..]);
+        let record = record(&self.pages, next);
         if let Some(&ahead) = rest.get(Self::LOOKAHEAD) {
             let (page, offset) = (self.pages[pointer::page(ahead)], pointer::offset(ahead));
             // Neighbours tend to be of one size.
@@ -201,5 +268,15 @@ impl<'a> SortedRun<'a> {
             }
         }
         Some(record)
+    }
+}
+
+impl<'a> Iterator for SortedRun<'a> {
+    type Item = (u32, Record<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let partition = self.next_partition()?;
+        self.next_in(partition).map(|record| (partition, record))
     }
 }

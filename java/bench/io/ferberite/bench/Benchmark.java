@@ -25,7 +25,7 @@ public final class Benchmark {
       groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS, job.warmUpSeconds()));
     }
     StringBuilder report = new StringBuilder();
-    groups.forEach((group, rows) -> report.append('\n').append(Table.of(group).render(rows)));
+    groups.values().forEach(rows -> report.append('\n').append(Table.render(rows)));
     System.out.print(report);
     Files.writeString(Launcher.DIRECTORY.resolve("results.md"), report);
   }

@@ -26,6 +26,10 @@ record Comparison(Job job, Map<Engine, Measurement> results) {
     return results.containsKey(Engine.FLOOR) ? on(Engine.FLOOR).seconds() : Double.NaN;
   }
 
+  double tunedReduceSeconds() {
+    return results.containsKey(Engine.TUNED) ? on(Engine.TUNED).reduceSeconds() : Double.NaN;
+  }
+
   double costRatio() {
     return (stock().seconds() - floorSeconds()) / (ours().seconds() - floorSeconds());
   }

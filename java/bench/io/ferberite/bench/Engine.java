@@ -3,6 +3,8 @@ package io.ferberite.bench;
 /** What runs a job's shuffle. */
 enum Engine {
   STOCK,
+  /** Stock MapReduce, set to keep all of a reduce task's input in its heap. */
+  TUNED,
   FERBERITE,
   /** Consumes the map output and moves nothing. Job time less this is the shuffle's cost. */
   FLOOR

@@ -11,12 +11,25 @@ enum Job {
   SQL_NUMERIC_2000(Group.SQL, "5 numeric columns, 2,000 partitions"),
   SQL_SMALL(Group.SQL, "200,000 rows in 100 maps, 200 partitions"),
   SQL_JOIN(Group.QUERY, "lineitem join orders, then aggregate"),
-  DEMO_SQL(Group.DEMO, "Spark SQL: repartition by a column");
+  MR_TERASORT(Group.MAPREDUCE, "TeraSort shape, 10 M"),
+  MR_LONGS(Group.MAPREDUCE, "random long keys, 24 M"),
+  MR_URLS(Group.MAPREDUCE, "URL keys, 10 M"),
+  MR_WORDS(Group.MAPREDUCE, "word count with a combiner, 24 M"),
+  SNAPPY_TERASORT(Group.SNAPPY, "TeraSort shape, Snappy"),
+  SNAPPY_LONGS(Group.SNAPPY, "random long keys, Snappy"),
+  SNAPPY_URLS(Group.SNAPPY, "URL keys, Snappy"),
+  SNAPPY_WORDS(Group.SNAPPY, "word count, Snappy"),
+  MR_SECONDARY(Group.SECONDARY, "secondary sort, own comparator, 10 M"),
+  DEMO_SQL(Group.DEMO, "Spark SQL: repartition by a column"),
+  DEMO_MAPREDUCE(Group.DEMO, "MapReduce: sort 2 M records");
 
   /** Jobs that are summed up together. */
   enum Group {
     SQL,
     QUERY,
+    MAPREDUCE,
+    SNAPPY,
+    SECONDARY,
     DEMO
   }
 
@@ -43,17 +56,26 @@ enum Job {
 
   /** The host, which names the file of JVM arguments. */
   String host() {
-    return "spark";
+    return isMapReduce() ? "hadoop" : "spark";
   }
 
-  /** A floor makes sense only where nothing after the shuffle depends on the data. */
+  boolean isMapReduce() {
+    return label().matches("mr-.*|snappy-.*|demo-mapreduce");
+  }
+
+  /** The floor and tuned stock run where they tell something new. */
   List<Engine> engines() {
-    return group == Group.SQL
-        ? List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR)
-        : List.of(Engine.STOCK, Engine.FERBERITE);
+    return switch (group) {
+      case SQL -> List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
+      case MAPREDUCE ->
+          this == MR_TERASORT
+              ? List.of(Engine.values())
+              : List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
+      default -> List.of(Engine.STOCK, Engine.FERBERITE);
+    };
   }
 
   Workload open(Engine engine) {
-    return new SqlWorkload(this, engine);
+    return isMapReduce() ? new MapReduceWorkload(this, engine) : new SqlWorkload(this, engine);
   }
 }

@@ -12,13 +12,21 @@ final class Table {
 
   private final List<Column> columns = new ArrayList<>();
 
-  /** The columns that suit a group of jobs. */
-  static Table of(Job.Group group) {
+  /** Renders the jobs of one group, with the columns that suit them. */
+  static String render(List<Comparison> rows) {
+    Job.Group group = rows.get(0).job().group;
     Table table = new Table();
     table.figure("Stock s", "%.2f", row -> row.stock().seconds());
     table.figure("Ferberite s", "%.2f", row -> row.ours().seconds());
     table.ratio("Whole job", "%.2fx", Comparison::speedUp);
-    if (group == Job.Group.SQL) {
+    if (group != Job.Group.DEMO && rows.get(0).job().isMapReduce()) {
+      table.side("map", Measurement::mapSeconds);
+      table.side("reduce", Measurement::reduceSeconds);
+    }
+    if (rows.stream().anyMatch(row -> row.results().containsKey(Engine.TUNED))) {
+      table.figure("Tuned reduce s", "%.2f", Comparison::tunedReduceSeconds);
+    }
+    if (rows.get(0).results().containsKey(Engine.FLOOR)) {
       table.figure("Floor s", "%.2f", Comparison::floorSeconds);
       table.ratio("Shuffle cost", "%.2fx", Comparison::costRatio);
     }
@@ -29,7 +37,15 @@ final class Table {
       table.figure("Stock RSS MB", "%.0f", row -> (double) row.stock().peakResidentBytes() / 1e6);
       table.figure("Ferberite RSS MB", "%.0f", row -> (double) row.ours().peakResidentBytes() / 1e6);
     }
-    return table;
+    return table.lines(rows);
+  }
+
+  private void side(String name, ToDoubleFunction<Measurement> seconds) {
+    figure("Stock " + name + " s", "%.2f", row -> seconds.applyAsDouble(row.stock()));
+    ratio(
+        "Faster",
+        "%.2fx",
+        row -> seconds.applyAsDouble(row.stock()) / seconds.applyAsDouble(row.ours()));
   }
 
   private void figure(String title, String format, ToDoubleFunction<Comparison> value) {
@@ -40,7 +56,7 @@ final class Table {
     columns.add(new Column(title, format, true, value));
   }
 
-  String render(List<Comparison> rows) {
+  private String lines(List<Comparison> rows) {
     int width = rows.stream().mapToInt(row -> row.job().title.length()).max().orElse(0);
     StringBuilder text = new StringBuilder();
     line(text, width, "Job", Column::title);

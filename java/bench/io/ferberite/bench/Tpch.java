@@ -72,7 +72,11 @@ public final class Tpch {
   public static List<String> query(int number) throws IOException {
     try (InputStream text = TpchTable.class.getResourceAsStream("queries/q" + number + ".sql")) {
       String sql = new String(Objects.requireNonNull(text).readAllBytes(), StandardCharsets.UTF_8);
-      return Arrays.stream(sql.replaceAll("--.*", "").replace(" VIEW ", " TEMP VIEW ").split(";", -1))
+      String forSpark =
+          sql.replaceAll("--.*", "")
+              .replaceAll("(?i)decimal '([0-9.]+)'", "$1")
+              .replace(" VIEW ", " TEMP VIEW ");
+      return Arrays.stream(forSpark.split(";", -1))
           .filter(statement -> !statement.isBlank())
           .toList();
     }

@@ -2,6 +2,7 @@ package io.ferberite.bridge;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 
 /**
  * Every native method. They are defined in {@code src/jni}, and the other classes of this package
@@ -44,4 +45,41 @@ final class Native {
 
   static native int decoderRead(long handle, InputStream source, byte[] out, int offset, int length)
       throws IOException;
+
+  static native long sorterOpen(int partitionCount, int runBytes, int pageBytes);
+
+  static native long sorterInsert(
+      long handle, byte[] bytes, int length, int[] partitions, int count, long limitBytes);
+
+  static native long sorterUsedBytes(long handle);
+
+  static native void sorterSort(long handle, KeyOrder order);
+
+  static native void sorterWriteKeys(long handle, OutputStream out) throws IOException;
+
+  static native void sorterPermute(long handle, int[] sources);
+
+  /** Returns the handle of a run. */
+  static native long sorterSeal(long handle, int[] partitionEnds);
+
+  static native void sorterRelease(long handle);
+
+  static native long runOpen(int capacityBytes);
+
+  static native void runWrite(long handle, int at, byte[] bytes, int offset, int length);
+
+  static native void runRead(long handle, int at, byte[] bytes, int offset, int length);
+
+  static native long mergerOpen();
+
+  static native void mergerReset(long handle, KeyOrder order, long limitBytes);
+
+  static native void mergerAddMemory(long handle, long run, int at, int length, long skip);
+
+  static native void mergerAddStream(long handle, InputStream run, int bufferBytes, long skip);
+
+  /** Returns {@code count << 32 | length}, or minus the size that {@code out} must have. */
+  static native long mergerNext(long handle, byte[] out, int[] sources) throws IOException;
+
+  static native void mergerWriteFrontier(long handle, OutputStream out) throws IOException;
 }

@@ -24,6 +24,11 @@ public final class RecordBatch extends OutputStream {
     void accept(RecordBatch batch) throws IOException;
   }
 
+  /** Takes a record, whose value follows its key. */
+  public interface Visitor {
+    void accept(byte[] bytes, int keyStart, int keyLength, int valueLength) throws IOException;
+  }
+
   byte[] bytes = new byte[FULL_BYTES + 1024];
   final int[] partitions = new int[FULL_COUNT];
   int count;
@@ -101,6 +106,36 @@ public final class RecordBatch extends OutputStream {
   public void write(byte[] source, int offset, int size) {
     int start = claim(size);
     System.arraycopy(source, offset, bytes, start, size);
+  }
+
+  /** Writes big-endian. */
+  public void writeInt(int value) {
+    int start = claim(Integer.BYTES);
+    view.putInt(start, value);
+  }
+
+  /** Writes big-endian. */
+  public void writeLong(long value) {
+    int start = claim(Long.BYTES);
+    view.putLong(start, value);
+  }
+
+  /** The partition of a batch of one record. */
+  public int onlyPartition() {
+    if (count != 1) {
+      throw new IllegalStateException("Ferberite: no memory for a batch of " + count + " records");
+    }
+    return partitions[0];
+  }
+
+  public void forEach(Visitor visitor) throws IOException {
+    for (int at = 0; at < length; ) {
+      long lengths = Long.reverseBytes(view.getLong(at));
+      int keyLength = (int) lengths;
+      int valueLength = (int) (lengths >>> 32);
+      visitor.accept(bytes, at + HEADER_BYTES, keyLength, valueLength);
+      at += HEADER_BYTES + keyLength + valueLength;
+    }
   }
 
   /** Empties the batch. A record that is larger than a full batch is handed over by itself. */

@@ -1,6 +1,7 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.BlockDecoder;
+import io.ferberite.bridge.BulkInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.spark.serializer.SerializerManager;
@@ -13,7 +14,7 @@ import org.apache.spark.storage.ShuffleBlockBatchId;
  * <p>Spark recomputes a map only for an {@link IOException} from this stream, so every check is
  * made inside {@link #read}. Nothing is read before that, or Spark would skip its diagnosis.
  */
-final class DecodedStream extends InputStream {
+final class DecodedStream extends BulkInputStream {
   private final BlockId block;
   private final BlockDecoder decoder;
   private final SerializerManager encryption;
@@ -37,12 +38,6 @@ final class DecodedStream extends InputStream {
       decoder.start(batch ? ((ShuffleBlockBatchId) block).endReduceId() : 0);
     }
     return decoder.read(source, out, offset, length);
-  }
-
-  @Override
-  public int read() throws IOException {
-    byte[] one = new byte[1];
-    return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
   }
 
   @Override

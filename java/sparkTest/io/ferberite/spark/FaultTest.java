@@ -146,7 +146,7 @@ class FaultTest {
     shuffle.write(0, IDS);
     damage(shuffle.dataFile(0), kind);
     var failure = assertThrows(FetchFailedException.class, () -> shuffle.read(0, 1, 0, 2));
-    assertTrue(failure.getMessage().contains("shuffle block at byte"), failure.getMessage());
+    assertTrue(failure.getCause().getMessage().contains("shuffle block at byte"));
 
     assertRecovers(
         spark.sql("select id, md5(string(id)) from range(0, 20000, 1, 2)").repartition(3, col("id")),
@@ -189,7 +189,7 @@ class FaultTest {
   /** Runs the map stages, damages an output of each, and runs the last stage again. */
   private static void assertRecovers(Dataset<Row> query, Damage damage) throws Exception {
     List<File> before = spark.localFiles(".*\\.data");
-    var rows = query.javaRDD().map(Row::toString);
+    var rows = query.javaRDD().map(row -> row.mkString(","));
     List<String> expected = rows.collect().stream().sorted().toList();
     assertEquals(20000, expected.stream().distinct().count());
     List<File> outputs = spark.localFiles(".*\\.data").stream().filter(f -> !before.contains(f)).toList();

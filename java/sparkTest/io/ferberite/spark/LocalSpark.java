@@ -92,10 +92,16 @@ final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAl
   /** Compares rows as a multiset, and returns how many there are. */
   int assertSameAsStock(Supplier<Dataset<Row>> query) throws Exception {
     Callable<List<String>> rows =
-        () -> query.get().collectAsList().stream().map(Row::json).sorted().toList();
+        () -> query.get().collectAsList().stream().map(LocalSpark::render).sorted().toList();
     List<String> expected = onStock(rows);
     assertEquals(expected, rows.call());
     return expected.size();
+  }
+
+  private static String render(Row row) {
+    Object[] fields = new Object[row.size()];
+    Arrays.setAll(fields, row::get);
+    return Arrays.deepToString(fields);
   }
 
   /** The stages that a job ran. */
@@ -125,6 +131,7 @@ final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAl
   @Override
   public void beforeEach(ExtensionContext context) {
     use();
+    SparkSession.setActiveSession(session);
   }
 
   @Override

@@ -47,7 +47,7 @@ final class RowShuffle {
     spark.session().conf().set("spark.sql.adaptive.enabled", false);
     var exchange =
         spark
-            .sql("select id, binary(string(id)) from range(9)")
+            .sql("select id, binary(string(id)) payload from range(9)")
             .repartition(partitionCount, col("id"))
             .queryExecution()
             .executedPlan();

@@ -1,0 +1,85 @@
+package io.ferberite.bench;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.SplittableRandom;
+import org.apache.hadoop.io.IntWritable;
+import org.apache.hadoop.io.LongWritable;
+import org.apache.hadoop.io.NullWritable;
+import org.apache.hadoop.io.Text;
+import org.apache.hadoop.io.Writable;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.Mapper;
+
+/** The mapper of every MapReduce job, which generates its records from its task's number. */
+public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, Writable, Writable> {
+  static final String SHAPE = "bench.shape";
+  static final String COUNT = "bench.records";
+
+  private static final byte[] SITE =
+      "https://www.example.org/catalogue/products/category/".getBytes(StandardCharsets.US_ASCII);
+
+  /** What the records look like. */
+  enum Shape {
+    TERASORT(Text.class, Text.class, 10_000_000),
+    LONGS(LongWritable.class, LongWritable.class, 24_000_000),
+    URLS(Text.class, LongWritable.class, 10_000_000),
+    WORDS(Text.class, IntWritable.class, 24_000_000),
+    SECONDARY(Visit.class, LongWritable.class, 10_000_000);
+
+    final Class<?> keyClass;
+    final Class<?> valueClass;
+    final int count;
+
+    Shape(Class<?> keyClass, Class<?> valueClass, int count) {
+      this.keyClass = keyClass;
+      this.valueClass = valueClass;
+      this.count = count;
+    }
+  }
+
+  @Override
+  public void run(Context context) throws IOException, InterruptedException {
+    var conf = context.getConfiguration();
+    Shape shape = Shape.valueOf(conf.get(SHAPE));
+    int count = conf.getInt(COUNT, 0) / conf.getInt(MRJobConfig.NUM_MAPS, 1);
+    SplittableRandom random = new SplittableRandom(context.getTaskAttemptID().getTaskID().getId());
+    Text text = new Text();
+    Text row = new Text();
+    LongWritable first = new LongWritable();
+    LongWritable second = new LongWritable();
+    IntWritable one = new IntWritable(1);
+    Visit visit = new Visit();
+    byte[] bytes = Arrays.copyOf(SITE, 100);
+    for (int number = 0; number < count; number++) {
+      second.set(number);
+      switch (shape) {
+        case TERASORT -> {
+          Words.fill(random, bytes);
+          text.set(bytes, 0, 10);
+          row.set(bytes, 10, 90);
+          context.write(text, row);
+        }
+        case LONGS -> {
+          first.set(random.nextLong());
+          context.write(first, second);
+        }
+        case URLS -> {
+          int end = Words.put(Words.skewed(random, 1000), bytes, SITE.length);
+          bytes[end] = '/';
+          text.set(bytes, 0, Words.put(random.nextInt(1 << 30), bytes, end + 1));
+          context.write(text, second);
+        }
+        case WORDS -> {
+          text.set(bytes, 0, Words.put(Words.skewed(random, 1_000_000), bytes, 0));
+          context.write(text, one);
+        }
+        case SECONDARY -> {
+          visit.set(random.nextInt(-500_000, 500_000), random.nextLong(1L << 40));
+          context.write(visit, second);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,251 @@
+package io.ferberite.hadoop;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ferberite.Leaks;
+import io.ferberite.bench.GeneratedInput;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.MapTask;
+import org.apache.hadoop.mapred.OutputCollector;
+import org.apache.hadoop.mapred.Reporter;
+import org.apache.hadoop.mapreduce.Counters;
+import org.apache.hadoop.mapreduce.Job;
+import org.apache.hadoop.mapreduce.MRConfig;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.Mapper;
+import org.apache.hadoop.mapreduce.Reducer;
+import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.lib.output.NullOutputFormat;
+import org.apache.hadoop.mapreduce.task.reduce.Shuffle;
+
+/** A job in the local runner, of either API, whose maps and reducers live in this JVM. */
+final class LocalJob {
+  /** Which sides of the shuffle are Ferberite's. */
+  enum Sides {
+    NEITHER,
+    MAP,
+    REDUCE,
+    BOTH
+  }
+
+  enum Api {
+    OLD,
+    NEW
+  }
+
+  interface Records {
+    void emit(int map, Random random, OutputCollector<Object, Object> out) throws Exception;
+  }
+
+  /** Each group is its first key and its sorted values, since equal keys have no defined order. */
+  record Result(boolean succeeded, Map<Integer, List<String>> groups, Counters counters) {
+    long count(TaskCounter counter) {
+      return counters.findCounter(counter).getValue();
+    }
+
+    long count(MergeTask.Work work) {
+      return counters.findCounter(MergeTask.COUNTER_GROUP, work.name()).getValue();
+    }
+
+    List<String> allGroups() {
+      return groups.values().stream().flatMap(List::stream).toList();
+    }
+  }
+
+  private static volatile LocalJob current;
+
+  final JobConf conf = new JobConf();
+  Api api = Api.NEW;
+
+  /** Whether a group's values are added up, for results that must not depend on combining. */
+  boolean sumValues;
+
+  Consumer<Object> onGroup = key -> {};
+
+  private final File folder;
+  private final Records records;
+  private Map<Integer, List<String>> groups;
+
+  LocalJob(Path folder, Class<?> keyClass, Class<?> valueClass, Records records) {
+    this.folder = folder.resolve("job").toFile();
+    this.records = records;
+    conf.set("hadoop.tmp.dir", this.folder.getPath());
+    conf.setMapOutputKeyClass(keyClass);
+    conf.setMapOutputValueClass(valueClass);
+    conf.setNumMapTasks(3);
+    conf.setNumReduceTasks(2);
+  }
+
+  /** Leaves so little memory that a few megabytes spill several times on both sides. */
+  LocalJob cramped() {
+    conf.set(JobSettings.MEMORY, "1m");
+    conf.setInt(MRJobConfig.IO_SORT_MB, 1);
+    conf.setInt(MRJobConfig.IO_SORT_FACTOR, 2);
+    return this;
+  }
+
+  Result run(Sides sides) throws Exception {
+    FileUtil.fullyDelete(folder);
+    JobConf job = new JobConf(conf);
+    if (sides == Sides.NEITHER || sides == Sides.REDUCE) {
+      job.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, MapTask.MapOutputBuffer.class.getName());
+    }
+    if (sides == Sides.NEITHER || sides == Sides.MAP) {
+      job.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, Shuffle.class.getName());
+    }
+    if (api == Api.OLD) {
+      job.setInputFormat(OldInput.class);
+      job.setMapperClass(OldTasks.class);
+      job.setReducerClass(OldTasks.class);
+      job.setOutputFormat(org.apache.hadoop.mapred.lib.NullOutputFormat.class);
+    } else {
+      job.set(MRJobConfig.INPUT_FORMAT_CLASS_ATTR, GeneratedInput.class.getName());
+      job.set(MRJobConfig.MAP_CLASS_ATTR, NewMapper.class.getName());
+      job.set(MRJobConfig.REDUCE_CLASS_ATTR, NewReducer.class.getName());
+      job.set(MRJobConfig.OUTPUT_FORMAT_CLASS_ATTR, NullOutputFormat.class.getName());
+    }
+    groups = Collections.synchronizedMap(new TreeMap<>());
+    current = this;
+    Job running = Job.getInstance(job);
+    boolean succeeded = running.waitForCompletion(false);
+    return new Result(succeeded, groups, running.getCounters());
+  }
+
+  /** The names of the task files that the last run left. */
+  List<String> filesLeft() {
+    return Leaks.filesIn(folder).stream()
+        .filter(file -> file.getParent().endsWith("output") && !file.getName().endsWith(".crc"))
+        .map(File::getName)
+        .distinct()
+        .sorted()
+        .toList();
+  }
+
+  /** Runs on stock and on each of {@code pairings}, or on all three. Returns the last result. */
+  Result assertSameAsStock(Sides... pairings) throws Exception {
+    Result stock = run(Sides.NEITHER);
+    assertTrue(stock.succeeded, "stock failed");
+    Result ours = stock;
+    for (Sides sides : pairings.length > 0 ? List.of(pairings) : List.of(Sides.MAP, Sides.REDUCE, Sides.BOTH)) {
+      ours = run(sides);
+      assertTrue(ours.succeeded, sides + " failed");
+      assertTrue(stock.groups.equals(ours.groups), sides + " gave other groups");
+      for (TaskCounter counter : exactCounters(stock)) {
+        assertEquals(stock.count(counter), ours.count(counter), sides + " " + counter);
+      }
+      long sorted =
+          ours.count(MergeTask.Work.NATIVE_SORTED_RECORDS) + ours.count(MergeTask.Work.JVM_SORTED_RECORDS);
+      assertEquals(sides == Sides.REDUCE ? 0 : stock.count(TaskCounter.MAP_OUTPUT_RECORDS), sorted);
+      if (sides == Sides.BOTH) {
+        assertEquals(List.of("file.out", "file.out.index"), filesLeft());
+      }
+    }
+    return ours;
+  }
+
+  private List<TaskCounter> exactCounters(Result stock) {
+    List<TaskCounter> exact = new ArrayList<>();
+    Collections.addAll(
+        exact,
+        TaskCounter.MAP_OUTPUT_RECORDS,
+        TaskCounter.MERGED_MAP_OUTPUTS,
+        TaskCounter.SHUFFLED_MAPS,
+        TaskCounter.REDUCE_INPUT_GROUPS);
+    // Stock miscounts records that are larger than its buffer.
+    if (conf.get("test.oversized") == null) {
+      exact.add(TaskCounter.MAP_OUTPUT_BYTES);
+    }
+    if (stock.count(TaskCounter.COMBINE_INPUT_RECORDS) == 0) {
+      exact.add(TaskCounter.REDUCE_INPUT_RECORDS);
+      if (!conf.getCompressMapOutput()) {
+        exact.add(TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES);
+        exact.add(TaskCounter.REDUCE_SHUFFLE_BYTES);
+      }
+    }
+    return exact;
+  }
+
+  private void emit(int map, OutputCollector<Object, Object> out) throws IOException {
+    try {
+      records.emit(map, new Random(map), out);
+    } catch (Exception cause) {
+      throw new IOException(cause);
+    }
+  }
+
+  private void reduce(int partition, Object key, Iterator<Object> values) {
+    onGroup.accept(key);
+    String name = brief(key);
+    List<String> texts = new ArrayList<>();
+    values.forEachRemaining(value -> texts.add(brief(value)));
+    Collections.sort(texts);
+    Object summary = sumValues ? texts.stream().mapToLong(Long::parseLong).sum() : texts;
+    groups.computeIfAbsent(partition, absent -> new ArrayList<>()).add(name + "=" + summary);
+  }
+
+  private static String brief(Object field) {
+    String text = field.toString();
+    return text.length() < 200 ? text : text.length() + "#" + text.hashCode();
+  }
+
+  static final class NewMapper extends Mapper<Object, Object, Object, Object> {
+    @Override
+    public void run(Context context) throws IOException {
+      current.emit(
+          context.getTaskAttemptID().getTaskID().getId(),
+          (key, value) -> {
+            try {
+              context.write(key, value);
+            } catch (InterruptedException cause) {
+              throw new IOException(cause);
+            }
+          });
+    }
+  }
+
+  static final class NewReducer extends Reducer<Object, Object, Object, Object> {
+    @Override
+    protected void reduce(Object key, Iterable<Object> values, Context context) {
+      current.reduce(context.getTaskAttemptID().getTaskID().getId(), key, values.iterator());
+    }
+  }
+
+  static final class OldTasks
+      implements org.apache.hadoop.mapred.Mapper<Object, Object, Object, Object>,
+          org.apache.hadoop.mapred.Reducer<Object, Object, Object, Object> {
+    private int number;
+
+    @Override
+    public void configure(JobConf job) {
+      number = job.getInt(MRJobConfig.TASK_PARTITION, -1);
+    }
+
+    @Override
+    public void map(Object key, Object value, OutputCollector<Object, Object> out, Reporter reporter)
+        throws IOException {
+      current.emit(number, out);
+    }
+
+    @Override
+    public void reduce(
+        Object key, Iterator<Object> values, OutputCollector<Object, Object> out, Reporter reporter) {
+      current.reduce(number, key, values);
+    }
+
+    @Override
+    public void close() {}
+  }
+}

@@ -1,0 +1,56 @@
+package io.ferberite.hadoop;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
+
+import io.ferberite.Leaks;
+import io.ferberite.bridge.Handles;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.platform.launcher.core.LauncherDiscoveryRequestBuilder;
+import org.junit.platform.launcher.core.LauncherFactory;
+import org.junit.platform.launcher.listeners.SummaryGeneratingListener;
+
+/** Hadoop's own tests, unchanged. The mapred-site.xml on the class path puts them on Ferberite. */
+@Tag("newest-only")
+@ExtendWith(Leaks.class)
+class UpstreamTest {
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "mapreduce.TestMapCollection",
+        "mapred.TestComparators",
+        "mapred.TestMapRed",
+        "mapred.TestCollect",
+        "mapred.TestMapOutputType",
+        "mapred.TestJavaSerialization",
+        "mapred.TestOldCombinerGrouping",
+        "mapreduce.TestNewCombinerGrouping",
+        "mapreduce.TestValueIterReset",
+        "mapreduce.TestLocalRunner",
+        "mapred.lib.TestKeyFieldBasedComparator",
+        "mapreduce.lib.partition.TestMRKeyFieldBasedComparator",
+        "mapreduce.lib.map.TestMultithreadedMapper",
+        "mapreduce.TestMapperReducerCleanup"
+      })
+  void passes(String name) throws ClassNotFoundException {
+    var request =
+        LauncherDiscoveryRequestBuilder.request()
+            .selectors(selectClass(Class.forName("org.apache.hadoop." + name)))
+            .build();
+    SummaryGeneratingListener listener = new SummaryGeneratingListener();
+    long before = Handles.next();
+    LauncherFactory.create().execute(request, listener);
+    var failures = listener.getSummary().getFailures();
+    if (!failures.isEmpty()) {
+      var first = failures.get(0);
+      throw new AssertionError(first.getTestIdentifier().getDisplayName(), first.getException());
+    }
+    assertEquals(0, listener.getSummary().getTestsAbortedCount());
+    assertTrue(listener.getSummary().getTestsSucceededCount() > 0);
+    assertTrue(Handles.next() > before + 1, "the engine did not run");
+  }
+}

@@ -1,0 +1,24 @@
+<?xml version="1.0"?>
+<!-- Every job in these tests, Hadoop's own included, runs on Ferberite unless it says otherwise. -->
+<configuration>
+  <property>
+    <name>mapreduce.job.map.output.collector.class</name>
+    <value>io.ferberite.hadoop.FerberiteOutputCollector</value>
+  </property>
+  <property>
+    <name>mapreduce.job.reduce.shuffle.consumer.plugin.class</name>
+    <value>io.ferberite.hadoop.FerberiteShuffle</value>
+  </property>
+  <property>
+    <name>mapreduce.ferberite.strict</name>
+    <value>true</value>
+  </property>
+  <property>
+    <name>mapreduce.client.completion.pollinterval</name>
+    <value>10</value>
+  </property>
+  <property>
+    <name>mapreduce.client.progressmonitor.pollinterval</name>
+    <value>20</value>
+  </property>
+</configuration>

@@ -1,0 +1,106 @@
+package io.ferberite.bridge;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a job's keys are ordered: by an order that the engine knows, or by a guess that the user's
+ * comparator checks.
+ *
+ * <p>The comparator has the last word. When it rejects a pair, the guess learns from that pair and
+ * the work is redone. When no guess is left, the comparator itself must sort and merge. A guessing
+ * collation is for one thread at a time.
+ */
+public final class Collation {
+  /** Each wrong guess costs a sort, or a pass over what has been merged. */
+  private static final int MAX_GUESSES = 12;
+
+  /** How many pairs a failed check goes on for, to learn more than one thing. */
+  private static final int LESSON_PAIRS = 4000;
+
+  /** What to do about keys that the comparator finds equal although their bytes differ. */
+  public enum Ties {
+    /** The host defines no order among them. */
+    ANY_ORDER,
+    /** They must keep their input order, which no byte order can promise. */
+    INPUT_ORDER
+  }
+
+  private final @Nullable KeyComparator comparator;
+  private final Ties ties;
+  private final List<OrderGuess> guesses = new ArrayList<>();
+  private @Nullable KeyOrder order;
+  private int guessCount;
+  private int pairsSinceViolation;
+
+  private Collation(KeyOrder order, @Nullable KeyComparator comparator, Ties ties) {
+    this.order = order;
+    this.comparator = comparator;
+    this.ties = ties;
+  }
+
+  public static Collation known(KeyOrder order) {
+    return new Collation(order, null, Ties.INPUT_ORDER);
+  }
+
+  public static Collation guessed(KeyComparator comparator, Ties ties) {
+    Collation collation = new Collation(KeyOrder.BYTES, comparator, ties);
+    collation.guesses.add(new OrderGuess(KeyOrder.BYTES));
+    collation.guesses.add(new OrderGuess(KeyOrder.BYTES_AFTER_VINT));
+    collation.guesses.add(new OrderGuess(KeyOrder.bytesAfter(Integer.BYTES)));
+    collation.guesses.add(new OrderGuess(KeyOrder.bytesAfter(Short.BYTES)));
+    return collation;
+  }
+
+  public boolean isGuessed() {
+    return comparator != null;
+  }
+
+  /** The order for the engine, or null if the comparator has ruled out every guess. */
+  public @Nullable KeyOrder order() {
+    return order;
+  }
+
+  KeyComparator comparator() {
+    return Objects.requireNonNull(comparator);
+  }
+
+  /** Checks that {@code a} may precede {@code b}. Returns false when the check can stop. */
+  boolean check(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+    int sign = comparator().compare(a, aStart, aLength, b, bStart, bLength);
+    if (sign == 0 && ties == Ties.INPUT_ORDER && !same(a, aStart, aLength, b, bStart, bLength)) {
+      guesses.clear();
+    } else if (sign <= 0 && pairsSinceViolation == 0) {
+      return true;
+    }
+    for (OrderGuess guess : guesses) {
+      if (sign < 0) {
+        guess.learn(a, aStart, aLength, b, bStart, bLength);
+      } else if (sign > 0) {
+        guess.learn(b, bStart, bLength, a, aStart, aLength);
+      }
+    }
+    return ++pairsSinceViolation < LESSON_PAIRS;
+  }
+
+  /** Returns whether all pairs since the last call were in order. If not, the order changes. */
+  boolean endCheck() {
+    if (pairsSinceViolation == 0) {
+      return true;
+    }
+    pairsSinceViolation = 0;
+    guesses.removeIf(guess -> guess.best() == null);
+    order = guesses.isEmpty() || ++guessCount == MAX_GUESSES ? null : guesses.get(0).best();
+    return false;
+  }
+
+  private static boolean same(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+    int at = 0;
+    while (aLength == bLength && at < aLength && a[aStart + at] == b[bStart + at]) {
+      at++;
+    }
+    return aLength == bLength && at == aLength;
+  }
+}

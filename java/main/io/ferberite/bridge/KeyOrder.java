@@ -1,0 +1,59 @@
+package io.ferberite.bridge;
+
+/** An order of serialized keys that the engine can evaluate. It reads these fields by name. */
+public final class KeyOrder {
+  private static final int BYTES_VIEW = 0;
+  private static final int AFTER_VINT_VIEW = 1;
+
+  /** Unsigned bytes, with a prefix before what extends it. */
+  public static final KeyOrder BYTES = bytesAfter(0);
+
+  /** The bytes after one of Hadoop's variable-length integers. */
+  public static final KeyOrder BYTES_AFTER_VINT = new KeyOrder(AFTER_VINT_VIEW, 0);
+
+  /** A big-endian two's complement integer. */
+  public static final KeyOrder SIGNED = BYTES.flipped(new byte[] {(byte) 0x80});
+
+  public static final KeyOrder FLOAT = new KeyOrder(2, 0);
+  public static final KeyOrder DOUBLE = new KeyOrder(3, 0);
+  public static final KeyOrder VLONG = new KeyOrder(4, 0);
+
+  /** All keys are equal, so records stay in input order. */
+  public static final KeyOrder NONE = new KeyOrder(5, 0);
+
+  final int viewId;
+  final int skip;
+  final byte[] flips;
+  final boolean descending;
+
+  private KeyOrder(int viewId, int skip) {
+    this(viewId, skip, new byte[0], false);
+  }
+
+  private KeyOrder(int viewId, int skip, byte[] flips, boolean descending) {
+    this.viewId = viewId;
+    this.skip = skip;
+    this.flips = flips;
+    this.descending = descending;
+  }
+
+  /** The bytes after a prefix of fixed length. */
+  public static KeyOrder bytesAfter(int skip) {
+    return new KeyOrder(BYTES_VIEW, skip);
+  }
+
+  public KeyOrder reversed() {
+    return new KeyOrder(viewId, skip, flips, !descending);
+  }
+
+  /** XORs each compared byte with a mask first: 0x80 makes it signed, and 0xff reverses it. */
+  KeyOrder flipped(byte[] masks) {
+    return new KeyOrder(viewId, skip, masks, descending);
+  }
+
+  /** How many of a key's bytes an order of bytes passes over. */
+  int skippedBytes(byte[] bytes, int start, int length) {
+    boolean vint = viewId == AFTER_VINT_VIEW && length > 0;
+    return Math.min(length, vint ? RunRecord.vintLength(bytes[start]) : skip);
+  }
+}

@@ -1,0 +1,43 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.NativeLibrary;
+import java.io.IOException;
+import org.apache.hadoop.mapred.MapOutputCollector;
+import org.apache.hadoop.mapred.MapTask;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+
+/** The value of {@code mapreduce.job.map.output.collector.class}. */
+public final class FerberiteOutputCollector<K, V> implements MapOutputCollector<K, V> {
+  private MapOutputCollector<K, V> delegate = new MapTask.MapOutputBuffer<>();
+
+  @Override
+  public void init(Context context) throws IOException, ClassNotFoundException {
+    if (JobSettings.engineIsUsable(context.getJobConf())) {
+      delegate = new NativeCollector<>(context);
+    } else if (isFollowedByAnother(context)) {
+      throw new IOException("Ferberite cannot run: " + NativeLibrary.failure());
+    }
+    delegate.init(context);
+  }
+
+  private boolean isFollowedByAnother(Context context) {
+    String[] names =
+        context.getJobConf().getTrimmedStrings(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR);
+    return names.length > 0 && !names[names.length - 1].equals(getClass().getName());
+  }
+
+  @Override
+  public void collect(K key, V value, int partition) throws IOException, InterruptedException {
+    delegate.collect(key, value, partition);
+  }
+
+  @Override
+  public void flush() throws IOException, InterruptedException, ClassNotFoundException {
+    delegate.flush();
+  }
+
+  @Override
+  public void close() throws IOException, InterruptedException {
+    delegate.close();
+  }
+}

@@ -1,0 +1,133 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.NativeLibrary;
+import io.ferberite.bridge.NativeObject;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.MRConfig;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.TaskType;
+import org.slf4j.LoggerFactory;
+
+/** Our keys, and what follows from Hadoop's for both sides of the shuffle. */
+final class JobSettings {
+  static final String STRICT = "mapreduce.ferberite.strict";
+  static final String MEMORY = "mapreduce.ferberite.memory";
+
+  private static final long MIB = 1 << 20;
+
+  /** What a JVM needs outside its heap, at the least. */
+  private static final long JVM_OVERHEAD_MIB = 128;
+
+  private static final long MIN_SLACK_MIB = 32;
+
+  /** That of a default container: 1024 MiB with a heap of 820. */
+  private static final long DEFAULT_SLACK_MIB = 76;
+
+  private static final int WIDE_FAN_IN = 100;
+
+  /** Each open stream of a codec has about this much outside the heap. */
+  private static final long CODEC_STREAM_BYTES = 512 << 10;
+
+  private static final int WIDE_FAN_IN_WITH_CODEC = 24;
+  private static final AtomicBoolean WARNED = new AtomicBoolean();
+
+  /** All the native memory that the task may hold. */
+  private final long memoryBytes;
+
+  private final boolean compressed;
+
+  /** The most files that one merge reads. */
+  final int fanIn;
+
+  JobSettings(JobConf job, TaskType type) {
+    memoryBytes = memoryBytes(job, type);
+    compressed = job.getCompressMapOutput();
+    long affordable = Math.max(10, memoryBytes / 4 / CODEC_STREAM_BYTES);
+    long wide = compressed ? Math.min(WIDE_FAN_IN_WITH_CODEC, affordable) : WIDE_FAN_IN;
+    boolean chosen = isChosenByUser(job, MRJobConfig.IO_SORT_FACTOR);
+    fanIn = chosen ? Math.max(2, job.getInt(MRJobConfig.IO_SORT_FACTOR, 0)) : (int) wide;
+  }
+
+  /** For the buffers of one merge of files. */
+  long mergeBytes() {
+    return memoryBytes / 12;
+  }
+
+  /** For records. */
+  long recordBytes() {
+    long codecBytes = compressed ? Math.min(memoryBytes / 4, fanIn * CODEC_STREAM_BYTES) : 0;
+    return memoryBytes - mergeBytes() - codecBytes;
+  }
+
+  /**
+   * Returns whether the engine can run. If not, it warns once, or in strict mode throws an Error,
+   * since Hadoop would answer an Exception by trying the next collector.
+   */
+  static boolean engineIsUsable(JobConf job) {
+    String failure = NativeLibrary.failure();
+    boolean strict = isStrict(job);
+    if (failure == null) {
+      NativeObject.closeAbandoned();
+    } else if (strict) {
+      throw new LinkageError("Ferberite cannot run, and " + STRICT + " is set: " + failure);
+    } else if (!WARNED.getAndSet(true)) {
+      LoggerFactory.getLogger(JobSettings.class)
+          .warn("Ferberite is leaving the shuffle to Hadoop: {}", failure);
+    }
+    return failure == null;
+  }
+
+  private static boolean isStrict(JobConf job) {
+    // Hadoop answers a misspelt value with the default, which here would hide fallbacks.
+    if (job.get(STRICT) != null && job.getBoolean(STRICT, true) != job.getBoolean(STRICT, false)) {
+      throw new IllegalArgumentException(STRICT + " must be true or false: " + job.get(STRICT));
+    }
+    return job.getBoolean(STRICT, false);
+  }
+
+  /** Whether a key's value comes from anywhere but Hadoop's own defaults. */
+  static boolean isChosenByUser(JobConf job, String key) {
+    String[] sources = job.getPropertySources(key);
+    return sources != null && !Arrays.asList(sources).contains("mapred-default.xml");
+  }
+
+  private static long memoryBytes(JobConf job, TaskType type) {
+    if (job.get(MEMORY) != null) {
+      return chosenBytes(job);
+    }
+    String framework = job.get(MRConfig.FRAMEWORK_NAME, MRConfig.LOCAL_FRAMEWORK_NAME);
+    if (framework.equals(MRConfig.LOCAL_FRAMEWORK_NAME)) {
+      // There is no container. The tasks that run at once share what a default one would leave.
+      String side = type == TaskType.MAP ? "map" : "reduce";
+      int tasks = Math.max(1, job.getInt("mapreduce.local." + side + ".tasks.maximum", 1));
+      return Math.max(MIB, DEFAULT_SLACK_MIB * MIB / tasks);
+    }
+    // Garbage can fill the heap at any time, so only what lies beyond all of it is ours.
+    boolean uber = job.getBoolean("mapreduce.task.uberized", false);
+    long containerMib =
+        uber
+            ? job.getInt(MRJobConfig.MR_AM_VMEM_MB, MRJobConfig.DEFAULT_MR_AM_VMEM_MB)
+            : job.getMemoryRequired(type);
+    String options = uber ? job.get(MRJobConfig.MR_AM_COMMAND_OPTS, "") : job.getTaskJavaOpts(type);
+    long heapMib =
+        Math.max(Runtime.getRuntime().maxMemory() / MIB, JobConf.parseMaximumHeapSizeMB(options));
+    long slackMib = containerMib - heapMib - Math.max(JVM_OVERHEAD_MIB, containerMib / 10);
+    return Math.max(MIN_SLACK_MIB, slackMib) * MIB;
+  }
+
+  private static long chosenBytes(JobConf job) {
+    String problem = MEMORY + " must be a size of at least 1m, such as 256m: " + job.get(MEMORY);
+    long bytes;
+    try {
+      bytes = job.getLongBytes(MEMORY, 0);
+    } catch (IllegalArgumentException cause) {
+      throw new IllegalArgumentException(problem, cause);
+    }
+    if (bytes < MIB) {
+      throw new IllegalArgumentException(problem);
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,205 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.KeySorter;
+import io.ferberite.bridge.MergePlan;
+import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.RecordBatch;
+import io.ferberite.bridge.SortedRun;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.mapred.IndexRecord;
+import org.apache.hadoop.mapred.MapOutputCollector;
+import org.apache.hadoop.mapred.MapOutputFile;
+import org.apache.hadoop.mapred.SpillRecord;
+import org.apache.hadoop.mapred.Task;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
+import org.apache.hadoop.util.Progress;
+import org.jspecify.annotations.Nullable;
+
+/** A map's spills and its output, all of them stock's IFile with a segment for each partition. */
+final class MapFiles implements Closeable {
+  /** The ShuffleHandler reads as the task's group. */
+  private static final FsPermission SERVABLE = new FsPermission((short) 0640);
+
+  /** More than a segment takes beyond its records. */
+  private static final long SEGMENT_OVERHEAD_BYTES = 150;
+
+  private interface Contents {
+    void write(int partition, RunSink sink) throws IOException;
+  }
+
+  private static final class Spill {
+    final Path path;
+    final SpillRecord index;
+    final long rawBytes;
+
+    Spill(Path path, SpillRecord index, long rawBytes) {
+      this.path = path;
+      this.index = index;
+      this.rawBytes = rawBytes;
+    }
+  }
+
+  private final MergeTask task;
+  private final MapOutputFile names;
+  private final Progress sortPhase;
+  private final int partitionCount;
+  private final @Nullable Combiner combiner;
+  private final Merger merger;
+  private final List<Spill> spills = new ArrayList<>();
+  private final List<Path> temporaryFiles = new ArrayList<>();
+  private int nextSpillNumber;
+
+  MapFiles(MergeTask task, MapOutputCollector.Context context)
+      throws IOException, ClassNotFoundException {
+    this.task = task;
+    names = context.getMapTask().getMapOutputFile();
+    sortPhase = context.getMapTask().getSortPhase();
+    partitionCount = task.job.getNumReduceTasks();
+    Task.CombinerRunner<Object, Object> runner =
+        Task.CombinerRunner.create(
+            task.job,
+            context.getMapTask().getTaskID(),
+            task.reporter.getCounter(TaskCounter.COMBINE_INPUT_RECORDS),
+            context.getReporter(),
+            null);
+    combiner = runner == null ? null : new Combiner(task, runner::combine);
+    merger = new Merger(task.settings.mergeBytes());
+  }
+
+  int spillCount() {
+    return spills.size();
+  }
+
+  /** Moves the sorter's records to a spill, through the combiner. */
+  void spill(KeySorter sorter) throws IOException {
+    spills.add(writeSpill(sorter.sizeBytes(), merged(Collections.emptyList(), sorter, combiner)));
+    sorter.clear();
+  }
+
+  /** Spills a record that is too large to sort. As in stock, it skips the combiner. */
+  void spillAlone(RecordBatch batch) throws IOException {
+    int only = batch.onlyPartition();
+    Contents contents =
+        (partition, sink) -> {
+          if (partition == only) {
+            sink.append(batch);
+          }
+        };
+    spills.add(writeSpill(batch.length(), contents));
+  }
+
+  /** Merges the spills and the sorter's records into the output and its index. */
+  void writeOutput(KeySorter sorter) throws IOException {
+    Combiner lastCombiner = combiner;
+    if (combiner != null && !spills.isEmpty()) {
+      if (!sorter.isEmpty()) {
+        spill(sorter);
+      }
+      boolean again = spills.size() >= Math.max(2, minSpillsToCombineAgain());
+      lastCombiner = again ? combiner : null;
+    }
+    MergePlan.reduce(spills, task.settings.fanIn, this::mergeSpills);
+
+    Path output = names.getOutputFileForWrite(estimate(rawBytes(spills) + sorter.sizeBytes()));
+    // The local and uber modes look for the index beside the output.
+    Path index = output.suffix(".index");
+    Collections.addAll(temporaryFiles, output, index);
+    Contents merged = merged(spills, sorter, lastCombiner);
+    Contents contents =
+        (partition, sink) -> {
+          merged.write(partition, sink);
+          sortPhase.set((float) partition / (float) partitionCount);
+        };
+    write(output, task.createOutput(output), contents).index.writeToFile(index, task.job);
+    IntermediateEncryptedStream.addSpillIndexFile(index, task.job);
+    if (!SERVABLE.equals(SERVABLE.applyUMask(FsPermission.getUMask(task.job)))) {
+      task.files.setPermission(output, SERVABLE);
+      task.files.setPermission(index, SERVABLE);
+    }
+    task.count(TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.files.getFileStatus(output).getLen());
+    temporaryFiles.remove(output);
+    temporaryFiles.remove(index);
+    sortPhase.complete();
+  }
+
+  private int minSpillsToCombineAgain() {
+    return task.job.getInt(MRJobConfig.MAP_COMBINE_MIN_SPILLS, 3);
+  }
+
+  private Spill mergeSpills(List<Spill> group) throws IOException {
+    Spill merged = writeSpill(rawBytes(group), merged(group, null, null));
+    group.forEach(spill -> task.delete(spill.path));
+    return merged;
+  }
+
+  private Contents merged(List<Spill> inputs, @Nullable KeySorter sorter, @Nullable Combiner via) {
+    return (partition, sink) -> {
+      List<SortedRun> runs = new ArrayList<>();
+      for (Spill spill : inputs) {
+        runs.add(new FileSegment(task, spill.path, spill.index.getIndex(partition)));
+      }
+      runs.removeIf(run -> run.rawBytes() == SortedRun.END_MARK_BYTES);
+      if (sorter != null) {
+        runs.addAll(sorter.runs(partition));
+      }
+      if (runs.isEmpty()) {
+        return;
+      }
+      try (MergedRecords records = new MergedRecords(task, merger, runs)) {
+        if (via == null) {
+          records.drainTo(sink);
+        } else {
+          via.combine(records, sink);
+        }
+      }
+      merger.stop();
+    };
+  }
+
+  private Spill writeSpill(long rawBytes, Contents contents) throws IOException {
+    Path path = names.getSpillFileForWrite(nextSpillNumber++, estimate(rawBytes));
+    temporaryFiles.add(path);
+    return write(path, task.createTemporary(path), contents);
+  }
+
+  private Spill write(Path path, FSDataOutputStream opened, Contents contents) throws IOException {
+    SpillRecord index = new SpillRecord(partitionCount);
+    long rawBytes = 0;
+    try (FSDataOutputStream file = opened) {
+      for (int partition = 0; partition < partitionCount; partition++) {
+        SegmentWriter segment = new SegmentWriter(task, file, path);
+        contents.write(partition, segment);
+        IndexRecord extent = segment.finish();
+        index.putIndex(extent, partition);
+        rawBytes += extent.rawLength;
+        task.count(TaskCounter.SPILLED_RECORDS, segment.recordCount());
+      }
+    }
+    return new Spill(path, index, rawBytes);
+  }
+
+  private long estimate(long rawBytes) {
+    return rawBytes + SEGMENT_OVERHEAD_BYTES * partitionCount;
+  }
+
+  private static long rawBytes(List<Spill> spills) {
+    return spills.stream().mapToLong(spill -> spill.rawBytes).sum();
+  }
+
+  /** Deletes the spills, and the output if it is unfinished. */
+  @Override
+  public void close() throws IOException {
+    temporaryFiles.forEach(task::delete);
+    temporaryFiles.clear();
+    merger.close();
+  }
+}

@@ -1,0 +1,100 @@
+package io.ferberite.hadoop;
+
+import static java.nio.file.attribute.PosixFilePermission.OWNER_READ;
+import static java.nio.file.attribute.PosixFilePermission.OWNER_WRITE;
+
+import io.ferberite.bridge.Collation;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.EnumSet;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.FileSystem;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.RawComparator;
+import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.Reporter;
+import org.apache.hadoop.mapreduce.CryptoUtils;
+import org.apache.hadoop.mapreduce.TaskType;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** What sorting and merging need from a map or reduce task. */
+final class MergeTask {
+  static final String COUNTER_GROUP = "Ferberite";
+  private static final int FILE_BUFFER_BYTES = 32 << 10;
+
+  /** How much of the work the engine did. A record counts once for each pass. */
+  enum Work {
+    NATIVE_SORTED_RECORDS,
+    JVM_SORTED_RECORDS,
+    NATIVE_MERGED_RECORDS,
+    JVM_MERGED_RECORDS
+  }
+
+  final JobConf job;
+  final JobSettings settings;
+  final Reporter reporter;
+  final @Nullable CompressionCodec codec;
+  final FileSystem files;
+  final RawComparator<?> comparator;
+  final Collation collation;
+
+  /** What encryption puts before each segment. */
+  final int cryptoPadding;
+
+  /** The old API lets a deserializer read past a field unless the field starts its buffer. */
+  final boolean fieldsMustStartBuffers;
+
+  MergeTask(JobConf job, TaskType type, Reporter reporter, @Nullable CompressionCodec codec)
+      throws IOException {
+    this.job = job;
+    this.reporter = reporter;
+    this.codec = codec;
+    settings = new JobSettings(job, type);
+    files = FileSystem.getLocal(job).getRaw();
+    comparator = job.getOutputKeyComparator();
+    collation = KeyOrders.collation(job, comparator);
+    cryptoPadding = CryptoUtils.cryptoPadding(job);
+    fieldsMustStartBuffers =
+        (!job.getUseNewReducer() || job.getCombinerClass() != null)
+            && !(FieldWriter.isBuiltIn(job, job.getMapOutputKeyClass())
+                && FieldWriter.isBuiltIn(job, job.getMapOutputValueClass()));
+  }
+
+  /** Creates a file with stock's mode. */
+  FSDataOutputStream createOutput(Path path) throws IOException {
+    return files.create(path, true, FILE_BUFFER_BYTES);
+  }
+
+  /** Creates a file for this task alone. Without libhadoop, Hadoop's own way runs chmod. */
+  FSDataOutputStream createTemporary(Path path) throws IOException {
+    java.nio.file.Path file = ((RawLocalFileSystem) files).pathToFile(path).toPath();
+    Files.deleteIfExists(file);
+    Files.createFile(file, PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
+    return files.append(path, FILE_BUFFER_BYTES);
+  }
+
+  /** A failure is only logged, so that it cannot hide the one that led here. */
+  void delete(Path path) {
+    try {
+      files.delete(path, false);
+    } catch (IOException cause) {
+      LoggerFactory.getLogger(MergeTask.class).warn("Cannot delete {}", path, cause);
+    }
+  }
+
+  /** A job may have only so many counters, so ours appear only when they are not zero. */
+  synchronized void countWork(Work work, long records) {
+    if (records > 0) {
+      reporter.incrCounter(COUNTER_GROUP, work.name(), records);
+    }
+  }
+
+  /** Hadoop's counters are not synchronized. */
+  synchronized void count(Enum<?> counter, long amount) {
+    reporter.incrCounter(counter, amount);
+  }
+}

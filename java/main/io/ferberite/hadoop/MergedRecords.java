@@ -1,0 +1,171 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.SortedRun;
+import io.ferberite.hadoop.MergeTask.Work;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.hadoop.io.DataInputBuffer;
+import org.apache.hadoop.mapred.RawKeyValueIterator;
+import org.apache.hadoop.util.Progress;
+import org.jspecify.annotations.Nullable;
+
+/** One merge of sorted runs: in the engine for as long as it can, and then in the JVM. */
+class MergedRecords implements RawKeyValueIterator, Closeable {
+  private static final int JVM_RECORDS_PER_PROGRESS = 1000;
+
+  private final MergeTask task;
+  private final Merger merger;
+  private final RunRecord record;
+  private final List<? extends SortedRun> runs;
+  private final long totalBytes;
+  private final Progress progress = new Progress();
+  private final Field key;
+  private final Field value;
+  private final JvmMerge jvmMerge = new JvmMerge();
+
+  private @Nullable RawKeyValueIterator inJvm;
+  private boolean inBatch;
+  private boolean ended;
+  private long doneBytes;
+  private long uncountedJvmRecords;
+
+  /** The merger is borrowed until the last record. */
+  MergedRecords(MergeTask task, Merger merger, List<? extends SortedRun> runs) throws IOException {
+    this.task = task;
+    this.merger = merger;
+    this.runs = runs;
+    record = merger.record();
+    totalBytes = runs.stream().mapToLong(SortedRun::rawBytes).sum();
+    key = new Field(task.fieldsMustStartBuffers);
+    value = new Field(task.fieldsMustStartBuffers);
+    merger.start(task.collation, runs);
+  }
+
+  /** Moves all the records to the sink, in whole batches where it can. */
+  final void drainTo(RunSink sink) throws IOException {
+    while (nextBatch()) {
+      sink.appendEncoded(merger.batch(), merger.batchLength(), merger.batchCount());
+    }
+    while (next()) {
+      DataInputBuffer k = getKey();
+      DataInputBuffer v = getValue();
+      sink.append(k.getData(), k.getPosition(), size(k), v.getData(), v.getPosition(), size(v));
+    }
+  }
+
+  @Override
+  public final boolean next() throws IOException {
+    return (inBatch && merger.nextInBatch()) || nextAfterBatch();
+  }
+
+  private boolean nextAfterBatch() throws IOException {
+    if (ended) {
+      return false;
+    }
+    if (inJvm == null && nextBatch()) {
+      return merger.nextInBatch();
+    }
+    if (inJvm == null && merger.gaveUp()) {
+      inJvm = jvmMerge.start(task, runs, merger.consumed());
+    }
+    if (inJvm != null && inJvm.next()) {
+      doneBytes += (long) size(inJvm.getKey()) + size(inJvm.getValue());
+      if (++uncountedJvmRecords == JVM_RECORDS_PER_PROGRESS) {
+        reportProgress();
+      }
+      return true;
+    }
+    doneBytes = totalBytes;
+    close();
+    return false;
+  }
+
+  private boolean nextBatch() throws IOException {
+    inBatch = merger.nextBatch();
+    if (inBatch) {
+      doneBytes += merger.batchLength();
+      task.countWork(Work.NATIVE_MERGED_RECORDS, merger.batchCount());
+      reportProgress();
+    }
+    return inBatch;
+  }
+
+  private void reportProgress() {
+    task.countWork(Work.JVM_MERGED_RECORDS, uncountedJvmRecords);
+    uncountedJvmRecords = 0;
+    progress.set(totalBytes == 0 ? 1 : (float) doneBytes / (float) totalBytes);
+    task.reporter.progress();
+  }
+
+  @Override
+  public final DataInputBuffer getKey() throws IOException {
+    return inJvm == null
+        ? key.at(merger.batch(), record.keyStart(), record.keyLength())
+        : inJvm.getKey();
+  }
+
+  @Override
+  public final DataInputBuffer getValue() throws IOException {
+    return inJvm == null
+        ? value.at(merger.batch(), record.valueStart(), record.valueLength())
+        : inJvm.getValue();
+  }
+
+  @Override
+  public final Progress getProgress() {
+    return progress;
+  }
+
+  /** It also closes itself after the last record. */
+  @Override
+  public final void close() throws IOException {
+    if (!ended) {
+      ended = true;
+      inBatch = false;
+      reportProgress();
+      try (JvmMerge closing = jvmMerge) {
+        release();
+      }
+    }
+  }
+
+  /** How many records of each run have been read. */
+  final long[] recordsRead() {
+    return inJvm == null ? merger.consumed() : jvmMerge.recordsRead();
+  }
+
+  /** Called once, when the runs are no longer read. */
+  void release() throws IOException {}
+
+  private static int size(DataInputBuffer field) {
+    return field.getLength() - field.getPosition();
+  }
+
+  /** A view of a key or a value. */
+  private static final class Field {
+    private final DataInputBuffer view = new DataInputBuffer();
+    private final boolean mustStartBuffer;
+    private byte[] copy = {};
+
+    Field(boolean mustStartBuffer) {
+      this.mustStartBuffer = mustStartBuffer;
+    }
+
+    DataInputBuffer at(byte[] bytes, int start, int length) {
+      if (!mustStartBuffer) {
+        view.reset(bytes, start, length);
+      } else if (length > copy.length) {
+        copy = Arrays.copyOfRange(bytes, start, start + length);
+        view.reset(copy, length);
+      } else {
+        System.arraycopy(bytes, start, copy, 0, length);
+        view.reset(copy, length);
+      }
+      return view;
+    }
+  }
+}

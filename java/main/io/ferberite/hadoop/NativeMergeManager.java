@@ -1,0 +1,299 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.MergePlan;
+import java.io.IOException;
+import java.security.PrivilegedExceptionAction;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.hadoop.io.IOUtils;
+import org.apache.hadoop.mapred.RawKeyValueIterator;
+import org.apache.hadoop.mapred.ShuffleConsumerPlugin;
+import org.apache.hadoop.mapreduce.TaskAttemptID;
+import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.TaskType;
+import org.apache.hadoop.mapreduce.task.reduce.ExceptionReporter;
+import org.apache.hadoop.mapreduce.task.reduce.MapOutput;
+import org.apache.hadoop.mapreduce.task.reduce.MergeManager;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.Progress;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides where fetched outputs go, and when they are merged.
+ *
+ * <p>Its monitor guards the queues and the accounts, and is never held during I/O or while a
+ * failure is reported: Hadoop commits under a lock that reporting takes too.
+ */
+final class NativeMergeManager<K, V> implements MergeManager<K, V> {
+  /** The background merges. One of each kind may run at a time. */
+  private enum Kind {
+    MEMORY_TO_MEMORY,
+    MEMORY_TO_DISK,
+    DISK_TO_DISK
+  }
+
+  final MergeTask task;
+  private final MergeLimits limits;
+  private final ReduceMerges merges;
+  private final @Nullable Combiner combiner;
+  private final ExceptionReporter failures;
+  private final Progress mergePhase;
+
+  /** Holds the key for encrypted spills. From Java 22, new threads do not inherit it. */
+  private final UserGroupInformation user = UserGroupInformation.getCurrentUser();
+
+  private final List<HeldRun> fetched = new ArrayList<>();
+  private final List<HeldRun> mergedInMemory = new ArrayList<>();
+  private final List<HeldRun> onDisk = new ArrayList<>();
+  private final Set<Kind> running = EnumSet.noneOf(Kind.class);
+
+  /** Reserved by fetchers, waiting in the queues, or being merged. */
+  private long usedBytes;
+
+  private long queuedBytes;
+
+  /** The last refused reservation, until there is room for it. */
+  private long stalledBytes;
+
+  private boolean closing;
+  private boolean released;
+  private @Nullable Throwable failure;
+  private @Nullable MergedRecords finalMerge;
+
+  NativeMergeManager(ShuffleConsumerPlugin.Context<K, V> context, ExceptionReporter failures)
+      throws IOException {
+    this.failures = failures;
+    task =
+        new MergeTask(
+            context.getJobConf(), TaskType.REDUCE, context.getReporter(), context.getCodec());
+    limits = new MergeLimits(task.job, task.settings);
+    merges = new ReduceMerges(task, context.getMapOutputFile(), context.getReduceId().getTaskID());
+    Class<?> combinerClass = context.getCombinerClass();
+    combiner = combinerClass == null ? null : Combiner.forReduce(task, combinerClass);
+    mergePhase = context.getMergePhase();
+  }
+
+  /** After a failure it blocks for good, since the local fetcher would otherwise spin. */
+  @Override
+  public synchronized void waitForResource() throws InterruptedException {
+    while (stalledBytes > 0 || failure != null || released) {
+      wait();
+    }
+  }
+
+  @Override
+  public @Nullable MapOutput<K, V> reserve(TaskAttemptID map, long rawBytes, int fetcher)
+      throws IOException {
+    if (rawBytes < 0) {
+      throw new IOException("The output of " + map + " claims " + rawBytes + " bytes");
+    }
+    long bytes = HeldRun.memoryBytesFor(rawBytes);
+    if (rawBytes > limits.singleOutputBytes || bytes > limits.memoryBytes) {
+      return new FetchedOutput<>(this, map, rawBytes, 0, merges.newPath(rawBytes));
+    }
+    return tryReserve(bytes) ? new FetchedOutput<>(this, map, rawBytes, bytes, null) : null;
+  }
+
+  private synchronized boolean tryReserve(long bytes) {
+    if (usedBytes + bytes <= limits.memoryBytes) {
+      usedBytes += bytes;
+      return true;
+    }
+    stalledBytes = bytes;
+    react();
+    return false;
+  }
+
+  synchronized void unreserve(long bytes) {
+    usedBytes -= bytes;
+    react();
+  }
+
+  synchronized long usedBytes() {
+    return usedBytes;
+  }
+
+  /** Takes a fetched output with its reservation, or null for one that has no records. */
+  synchronized void commit(@Nullable HeldRun output) {
+    task.count(TaskCounter.MERGED_MAP_OUTPUTS, 1);
+    if (output != null) {
+      enqueue(output, fetched);
+    }
+    react();
+  }
+
+  private void enqueue(HeldRun run, List<HeldRun> ifInMemory) {
+    if (released || finalMerge != null) {
+      run.dispose();
+      usedBytes -= run.memoryBytes;
+    } else {
+      (run.isOnDisk() ? onDisk : ifInMemory).add(run);
+      queuedBytes += run.memoryBytes;
+    }
+  }
+
+  /** Wakes fetchers and starts merges, as the state now calls for. Every change ends here. */
+  private void react() {
+    if (usedBytes + stalledBytes <= limits.memoryBytes) {
+      stalledBytes = 0;
+    }
+    notifyAll();
+    if (closing || released || failure != null) {
+      return;
+    }
+    // A stalled fetcher cannot wait for the threshold: nothing more may be committed.
+    boolean pressed = stalledBytes > 0 || queuedBytes >= limits.mergeThresholdBytes;
+    if (pressed && queuedBytes > 0 && !running.contains(Kind.MEMORY_TO_DISK)) {
+      start(Kind.MEMORY_TO_DISK, takeMemory(0), 0);
+    }
+    int count = limits.memoryFanIn;
+    if (count > 0 && fetched.size() >= count && !running.contains(Kind.MEMORY_TO_MEMORY)) {
+      long copyBytes = HeldRun.memoryBytesFor(ReduceMerges.mergedBytes(fetched.subList(0, count)));
+      if (usedBytes + copyBytes <= limits.memoryBytes && copyBytes <= Integer.MAX_VALUE) {
+        usedBytes += copyBytes;
+        start(Kind.MEMORY_TO_MEMORY, take(fetched, count), copyBytes);
+      }
+    }
+    int fanIn = task.settings.fanIn;
+    if (onDisk.size() >= 2L * fanIn - 1 && !running.contains(Kind.DISK_TO_DISK)) {
+      onDisk.sort(Comparator.comparingLong(HeldRun::rawBytes));
+      start(Kind.DISK_TO_DISK, take(onDisk, fanIn), 0);
+    }
+  }
+
+  private List<HeldRun> take(List<HeldRun> queue, int count) {
+    List<HeldRun> taken = new ArrayList<>(queue.subList(0, count));
+    queue.subList(0, count).clear();
+    queuedBytes -= memoryBytes(taken);
+    return taken;
+  }
+
+  /** Takes runs from memory until no more than {@code keptBytes} are left. */
+  private List<HeldRun> takeMemory(long keptBytes) {
+    List<HeldRun> taken = new ArrayList<>();
+    while (queuedBytes > keptBytes) {
+      List<HeldRun> queue = fetched.isEmpty() ? mergedInMemory : fetched;
+      HeldRun run = queue.remove(queue.size() - 1);
+      queuedBytes -= run.memoryBytes;
+      taken.add(run);
+    }
+    return taken;
+  }
+
+  private void start(Kind kind, List<HeldRun> inputs, long outputBytes) {
+    Thread thread = new Thread(() -> mergeInBackground(kind, inputs, outputBytes));
+    thread.setName("Ferberite " + kind);
+    thread.setDaemon(true);
+    thread.start();
+    running.add(kind);
+  }
+
+  private void mergeInBackground(Kind kind, List<HeldRun> inputs, long outputBytes) {
+    HeldRun output = null;
+    try {
+      // The user's comparator may keep state, and be one instance for the whole JVM.
+      synchronized (task.collation.isGuessed() ? task.collation : inputs) {
+        output = user.doAs((PrivilegedExceptionAction<HeldRun>) () -> merge(kind, inputs));
+      }
+    } catch (Throwable cause) {
+      fail(cause);
+    }
+    inputs.forEach(HeldRun::dispose);
+    synchronized (this) {
+      usedBytes += (output == null ? 0 : output.memoryBytes) - outputBytes - memoryBytes(inputs);
+      if (output != null) {
+        enqueue(output, mergedInMemory);
+      }
+      running.remove(kind);
+      react();
+    }
+  }
+
+  private HeldRun merge(Kind kind, List<HeldRun> inputs) throws IOException {
+    return kind == Kind.MEMORY_TO_MEMORY
+        ? merges.toMemory(inputs)
+        : merges.toDisk(inputs, kind == Kind.MEMORY_TO_DISK ? combiner : null);
+  }
+
+  /** Fails the task. */
+  void fail(Throwable cause) {
+    synchronized (this) {
+      failure = failure == null ? cause : failure;
+    }
+    failures.reportException(cause);
+  }
+
+  /** Waits for the background merges, and begins the final one. */
+  @Override
+  public RawKeyValueIterator close() throws Throwable {
+    List<HeldRun> evicted;
+    List<HeldRun> files;
+    List<HeldRun> inMemory;
+    synchronized (this) {
+      closing = true;
+      while (!running.isEmpty()) {
+        wait();
+      }
+      if (failure != null) {
+        throw failure;
+      }
+      evicted = takeMemory(limits.retainedBytes);
+      inMemory = takeMemory(0);
+      files = take(onDisk, onDisk.size());
+    }
+    List<HeldRun> inputs = new ArrayList<>();
+    try {
+      if (!evicted.isEmpty()) {
+        files.add(replaceWithFile(evicted));
+      }
+      files.sort(Comparator.comparingLong(HeldRun::rawBytes));
+      MergePlan.reduce(files, task.settings.fanIn, this::replaceWithFile);
+      inputs.addAll(files);
+      inputs.addAll(inMemory);
+      boolean keepFiles = task.job.getKeepFailedTaskFiles();
+      MergedRecords records = merges.open(inputs, () -> dispose(inputs, keepFiles));
+      synchronized (this) {
+        finalMerge = records;
+      }
+      // The task completes the phase itself.
+      mergePhase.set(1);
+      return records;
+    } catch (Throwable cause) {
+      files.addAll(evicted);
+      files.addAll(inMemory);
+      files.forEach(HeldRun::dispose);
+      throw cause;
+    }
+  }
+
+  private HeldRun replaceWithFile(List<HeldRun> inputs) throws IOException {
+    HeldRun file = merges.toDisk(inputs, null);
+    inputs.forEach(HeldRun::dispose);
+    return file;
+  }
+
+  /** Frees everything. A merge that is still running frees its own part when it ends. */
+  void release() {
+    List<HeldRun> held;
+    MergedRecords records;
+    synchronized (this) {
+      released = true;
+      held = takeMemory(0);
+      held.addAll(take(onDisk, onDisk.size()));
+      records = finalMerge;
+    }
+    held.forEach(HeldRun::dispose);
+    IOUtils.closeStream(records);
+  }
+
+  private static void dispose(List<HeldRun> runs, boolean keepFiles) {
+    runs.stream().filter(run -> !(keepFiles && run.isOnDisk())).forEach(HeldRun::dispose);
+  }
+
+  private static long memoryBytes(List<HeldRun> runs) {
+    return runs.stream().mapToLong(run -> run.memoryBytes).sum();
+  }
+}

@@ -1,0 +1,28 @@
+package io.ferberite.hadoop;
+
+import io.ferberite.bridge.RecordBatch;
+import java.io.IOException;
+import org.apache.hadoop.mapred.JobConf;
+
+/** Serializes the records of a mapper or a combiner into a batch. */
+final class RecordWriter {
+  final RecordBatch batch = new RecordBatch();
+  private final FieldWriter keys;
+  private final FieldWriter values;
+
+  RecordWriter(JobConf job) throws IOException {
+    keys = new FieldWriter(job, "key", job.getMapOutputKeyClass(), batch);
+    values = new FieldWriter(job, "value", job.getMapOutputValueClass(), batch);
+  }
+
+  /** Returns the size of the key and the value. */
+  int write(Object key, Object value, int partition) throws IOException {
+    int before = batch.length();
+    batch.begin();
+    keys.write(key);
+    batch.endKey();
+    values.write(value);
+    batch.end(partition);
+    return batch.length() - before - RecordBatch.HEADER_BYTES;
+  }
+}

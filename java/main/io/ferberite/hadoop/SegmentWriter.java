@@ -1,0 +1,49 @@
+package io.ferberite.hadoop;
+
+import java.io.IOException;
+import org.apache.hadoop.fs.FSDataOutputStream;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.mapred.IFile;
+import org.apache.hadoop.mapred.IndexRecord;
+import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
+
+/** Appends one IFile segment to a file, through Hadoop's own codec, checksum and cipher streams. */
+final class SegmentWriter extends RunSink {
+  private static final int MAX_WRITE_BYTES = 64 << 10;
+
+  private final MergeTask task;
+  private final FSDataOutputStream file;
+  private final FSDataOutputStream plain;
+  private final IFile.Writer<?, ?> writer;
+  private final long start;
+
+  SegmentWriter(MergeTask task, FSDataOutputStream file, Path path) throws IOException {
+    this.task = task;
+    this.file = file;
+    start = file.getPos();
+    plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, false, path);
+    writer = new IFile.Writer<>(task.job, plain, null, null, task.codec, null);
+  }
+
+  @Override
+  void write(byte[] bytes, int offset, int length) throws IOException {
+    // In pieces, since a file stream copies all of a write to native memory.
+    for (int done = 0, piece; done < length; done += piece) {
+      piece = Math.min(MAX_WRITE_BYTES, length - done);
+      writer.getOutputStream().write(bytes, offset + done, piece);
+    }
+    writer.updateCountersForExternalAppend(length);
+    task.reporter.progress();
+  }
+
+  /** Ends the segment and leaves the file open. */
+  IndexRecord finish() throws IOException {
+    flush();
+    writer.close();
+    if (plain != file) {
+      plain.close();
+    }
+    long rawBytes = writer.getRawLength() + task.cryptoPadding;
+    return new IndexRecord(start, rawBytes, writer.getCompressedLength() + task.cryptoPadding);
+  }
+}

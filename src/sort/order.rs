@@ -1,0 +1,118 @@
+use crate::format::{Field, ifile};
+
+/// Which part of a key is compared, and as what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KeyView {
+    /// The bytes after the first `skip`, unsigned, with a prefix before what extends it.
+    Bytes { skip: usize },
+    /// The same, after a variable-length integer.
+    AfterVint,
+    /// Big-endian IEEE 754, in Java's total order: -0.0 below 0.0, and all NaNs equal and last.
+    Float,
+    Double,
+    /// A variable-length integer, by its signed value.
+    Vlong,
+    /// Nothing: all keys are equal.
+    Nothing,
+}
+
+/// An order of keys, given as the sequence of [`Digit`]s that each key stands for.
+#[derive(Clone, Debug)]
+pub struct KeyOrder {
+    view: KeyView,
+    flips: Vec<u64>,
+    inversion: u64,
+}
+
+/// A key as an order sees it.
+#[derive(Clone, Copy, Debug)]
+pub enum Viewed<'a> {
+    Bytes(Field<'a>),
+    Number(u64),
+}
+
+impl Viewed<'_> {
+    /// The first depth from `depth` on where two keys differ, or where either has its last digit.
+    #[inline(always)]
+    pub fn shared_depth(self, other: Self, mut depth: usize) -> usize {
+        if let (Self::Bytes(a), Self::Bytes(b)) = (self, other) {
+            let len = a.len().min(b.len()).saturating_sub(1);
+            let (a, b) = (a.bytes()[..len].as_chunks::<8>().0, b.bytes()[..len].as_chunks::<8>().0);
+            while depth < a.len() && a[depth] == b[depth] {
+                depth += 1;
+            }
+        }
+        depth
+    }
+}
+
+/// Eight bytes of a key. Keys compare as their digits do, field by field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Digit {
+    pub word: u64,
+    /// Ranks keys of equal words by where they end. It is under 16.
+    pub end: u8,
+}
+
+/// The `end` of a digit that is not its key's last.
+const CONTINUES: u8 = 9;
+const SIGN: u64 = 1 << 63;
+
+impl KeyOrder {
+    /// Each viewed byte is first XORed with its entry in `flips`, if there is one: 0x80 makes it
+    /// signed, and 0xff reverses it. `descending` reverses the whole order.
+    pub fn new(view: KeyView, flips: &[u8], descending: bool) -> Self {
+        let flips = flips.chunks(8).map(|bytes| Field::new(bytes, bytes.len()).word(0)).collect();
+        Self { view, flips, inversion: if descending { u64::MAX } else { 0 } }
+    }
+
+    /// The part of a key that is compared. Any bytes are a valid key.
+    #[inline(always)]
+    pub fn view<'a>(&self, key: Field<'a>) -> Viewed<'a> {
+        let skip = match self.view {
+            KeyView::Bytes { skip } => skip,
+            KeyView::AfterVint => ifile::vint_len(key.word(0) as u8),
+            _ => return Viewed::Number(self.number(key)),
+        };
+        Viewed::Bytes(key.part(skip, usize::MAX))
+    }
+
+    #[inline(always)]
+    pub fn digit(&self, key: Viewed, depth: usize) -> Digit {
+        let (word, len) = match key {
+            Viewed::Number(word) => (word, 0),
+            Viewed::Bytes(bytes) => {
+                let len = bytes.len().saturating_sub(depth * 8).min(CONTINUES.into());
+                let flips = self.flips.get(depth).map_or(0, |flips| flips & Field::mask(len));
+                ((bytes.word(depth * 8) ^ flips).swap_bytes(), len as u8)
+            }
+        };
+        Digit { word: word ^ self.inversion, end: self.end(len) }
+    }
+
+    /// Whether a key has another digit after one with this `end`.
+    #[inline(always)]
+    pub fn continues(&self, end: u8) -> bool {
+        end == self.end(CONTINUES)
+    }
+
+    #[inline(always)]
+    fn end(&self, len: u8) -> u8 {
+        len ^ (self.inversion as u8 & 0x0f)
+    }
+
+    fn number(&self, key: Field) -> u64 {
+        let bits = key.word(0).swap_bytes();
+        let float = |bits: u64, is_nan| match (is_nan, bits & SIGN) {
+            (true, _) => u64::MAX,
+            (false, 0) => bits | SIGN,
+            (false, _) => !bits,
+        };
+        match self.view {
+            KeyView::Float => float(bits >> 32 << 32, f32::from_bits((bits >> 32) as u32).is_nan()),
+            KeyView::Double => float(bits, f64::from_bits(bits).is_nan()),
+            KeyView::Vlong => ifile::vint(key.bytes()).map_or(0, |(value, _)| value as u64 ^ SIGN),
+            _ => 0,
+        }
+    }
+}
