@@ -3,7 +3,7 @@ mod common;
 use common::{Item, decode, encode, options, round_trip, row, seeded};
 use fastrand::Rng;
 use ferberite::Error;
-use ferberite::format::Codec;
+use ferberite::format::{Codec, Shape};
 use proptest::prelude::*;
 
 const CODECS: [Codec; 3] = [Codec::None, Codec::Lz4, Codec::Zstd { level: 1 }];
@@ -43,6 +43,20 @@ fn rows(kinds: &[u8], count: usize, seed: u64) -> Vec<Item> {
     (0..count).map(|number| row(0, unsafe_row(kinds, number, &mut random))).collect()
 }
 
+/// Numbers of any length, sorted text, noise, or a mixture.
+fn pairs(kinds: [u8; 2], count: usize, seed: u64) -> Vec<Item> {
+    let mut random = Rng::with_seed(seed);
+    let mut field = |kind: u8, number: usize| match kind % 5 {
+        0 => (0..kind % 37).map(|at| if at % 9 < 6 { 2 } else { random.u8(..) }).collect(),
+        1 => format!("{}{:05}", "prefix".repeat(usize::from(kind % 7)), number / 2).into_bytes(),
+        2 => (0..random.usize(..60)).map(|_| random.u8(..)).collect(),
+        3 => vec![7; random.usize(..40)],
+        _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(number % 99 > 0)]].concat(),
+    };
+    let pair = |number| Item { partition: 0, key: field(kinds[0], number), value: field(kinds[1], number) };
+    (0..count).map(pair).collect()
+}
+
 proptest! {
     #![proptest_config(seeded(192))]
 
@@ -70,6 +84,18 @@ proptest! {
         round_trip(options, &items);
     }
 
+    #[test]
+    fn pairs_survive_whatever_their_fields_are(
+        kinds: [u8; 2],
+        count in 1..600usize,
+        codec in prop::sample::select(&CODECS[..]),
+        seed: u64,
+    ) {
+        let mut options = options(1, 0);
+        (options.blocks.shape, options.blocks.codec) = (Shape::Pairs, codec);
+        round_trip(options, &pairs(kinds, count, seed));
+    }
+
     /// The CRC is repaired, so that the checks behind it are reached.
     #[test]
     fn a_block_with_false_lengths_never_panics(
@@ -79,7 +105,11 @@ proptest! {
     ) {
         let mut options = options(1, kinds.len());
         options.blocks.codec = codec;
-        let intact = round_trip(options, &rows(&kinds, 40, seed)).partitions.remove(0).1;
+        let mut items = rows(&kinds, 40, seed);
+        if let [key, value, _, ..] = kinds[..] && seed % 2 == 0 {
+            (options.blocks.shape, items) = (Shape::Pairs, pairs([key, value], 40, seed));
+        }
+        let intact = round_trip(options, &items).partitions.remove(0).1;
         let end = trailer_start(&intact);
         let mut random = Rng::with_seed(seed);
         for _ in 0..200 {

@@ -5,6 +5,7 @@
 //!
 //! Plain:    | section: any piece of the stream of records |
 //! Rows:     | decoded length: varint | section: lanes | section: bytes |
+//! Pairs:    the same
 //! Trailer:  | the partition's length up to here, modulo 2^32: varint | next partition: varint |
 //! ```
 //!
@@ -31,6 +32,7 @@ pub enum Layout {
     Trailer = 0,
     Plain = 1,
     Rows = 2,
+    Pairs = 3,
 }
 
 /// Replaces `out` with a block.
@@ -82,6 +84,7 @@ pub fn open(block: &[u8]) -> Result<(Layout, &[u8])> {
         0 => Layout::Trailer,
         1 => Layout::Plain,
         2 => Layout::Rows,
+        3 => Layout::Pairs,
         other => return Err(Error::Corrupt(format!("unknown layout {other}"))),
     };
     let mut body = &checked[2..];

@@ -4,6 +4,7 @@ use std::ops::Range;
 use super::block::{self, Layout, MAX_BLOCK_BYTES, MAX_HEADER_BYTES};
 use super::codec::Decompressor;
 use super::columns::ColumnReader;
+use super::pairs::PairPacker;
 use super::rows::RowPacker;
 use super::varint;
 use crate::error::ensure;
@@ -24,6 +25,7 @@ pub struct BlockDecoder {
     stream: StreamState,
     decompressor: Decompressor,
     rows: RowPacker,
+    pairs: PairPacker,
     lanes: Vec<u8>,
     bytes: Vec<u8>,
     output: Vec<u8>,
@@ -90,13 +92,18 @@ impl BlockDecoder {
                 self.output[..records.len()].copy_from_slice(records);
                 records.len()
             }
-            Layout::Rows => {
+            Layout::Rows | Layout::Pairs => {
                 let len = varint::take(&mut body)? as usize;
                 ensure!(len <= MAX_BLOCK_BYTES, Corrupt, "{len} decoded bytes are over the limit");
                 let lanes = self.decompressor.take(&mut body, &mut self.lanes)?;
                 let bytes = self.decompressor.take(&mut body, &mut self.bytes)?;
                 grow(&mut self.output, len + SLACK_BYTES);
-                self.rows.unpack(&mut ColumnReader::new(lanes, bytes), len, &mut self.output)?;
+                let columns = &mut ColumnReader::new(lanes, bytes);
+                if layout == Layout::Rows {
+                    self.rows.unpack(columns, len, &mut self.output)?;
+                } else {
+                    self.pairs.unpack(columns, len, &mut self.output)?;
+                }
                 len
             }
         };

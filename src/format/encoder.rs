@@ -7,6 +7,7 @@ use twox_hash::XxHash64;
 use super::block::{self, Layout};
 use super::codec::{self, Compressor};
 use super::columns::ColumnWriter;
+use super::pairs::PairPacker;
 use super::rows::RowPacker;
 use super::{Codec, Record, varint};
 use crate::Result;
@@ -16,6 +17,8 @@ use crate::Result;
 pub enum Shape {
     /// Each value is a Spark SQL row, and keys are empty.
     Rows { field_count: usize },
+    /// The keys and values of an RDD.
+    Pairs,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,6 +73,7 @@ pub struct BlockEncoder {
     options: BlockOptions,
     compressor: Compressor,
     rows: RowPacker,
+    pairs: PairPacker,
     columns: ColumnWriter,
     trial: Trial,
     joined: Vec<u8>,
@@ -100,6 +104,7 @@ impl BlockEncoder {
             options,
             compressor: Compressor::new(options.codec),
             rows: RowPacker::default(),
+            pairs: PairPacker::default(),
             columns: ColumnWriter::default(),
             trial: Trial::default(),
             joined: Vec::new(),
@@ -223,6 +228,10 @@ impl BlockEncoder {
         let layout = match self.options.shape {
             Shape::Rows { field_count } => {
                 self.rows.pack(records, field_count, &mut self.columns).then_some(Layout::Rows)
+            }
+            Shape::Pairs => {
+                self.pairs.pack(records, &mut self.columns);
+                Some(Layout::Pairs)
             }
         };
         if layout.is_some() {

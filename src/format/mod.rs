@@ -8,6 +8,7 @@ mod dictionary;
 mod encoder;
 pub mod ifile;
 mod lanes;
+mod pairs;
 mod record;
 mod rows;
 mod varint;

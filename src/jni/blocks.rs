@@ -111,7 +111,10 @@ fn read_options(env: &mut Env, options: &JObject) -> Result<WriterOptions> {
         2 => Codec::Zstd { level: int(jni_str!("zstdLevel"))? },
         other => return Err(Error::Misuse(format!("unknown codec {other}"))),
     };
-    let shape = Shape::Rows { field_count: unsigned(int(jni_str!("fieldCount"))?)? };
+    let shape = match int(jni_str!("fieldCount"))? {
+        -1 => Shape::Pairs,
+        count => Shape::Rows { field_count: unsigned(count)? },
+    };
     Ok(WriterOptions {
         limits: RunLimits {
             partition_count: unsigned(int(jni_str!("partitionCount"))?)?,

@@ -9,15 +9,17 @@ import org.apache.hadoop.io.Writable;
 import org.apache.hadoop.mapreduce.InputFormat;
 import org.apache.hadoop.mapreduce.InputSplit;
 import org.apache.hadoop.mapreduce.JobContext;
-import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.RecordReader;
 import org.apache.hadoop.mapreduce.TaskAttemptContext;
 
-/** {@code mapreduce.job.maps} splits without records, for mappers that make up their own. */
+/** Splits without records, for mappers that make up their own. */
 public final class GeneratedInput extends InputFormat<NullWritable, NullWritable> {
+  /** The local runner overwrites Hadoop's own key for this. */
+  public static final String MAPS = "bench.maps";
+
   @Override
   public List<InputSplit> getSplits(JobContext job) {
-    int count = job.getConfiguration().getInt(MRJobConfig.NUM_MAPS, 1);
+    int count = job.getConfiguration().getInt(MAPS, 1);
     return Stream.<InputSplit>generate(Split::new).limit(count).toList();
   }
 

@@ -11,6 +11,11 @@ enum Job {
   SQL_NUMERIC_2000(Group.SQL, "5 numeric columns, 2,000 partitions"),
   SQL_SMALL(Group.SQL, "200,000 rows in 100 maps, 200 partitions"),
   SQL_JOIN(Group.QUERY, "lineitem join orders, then aggregate"),
+  RDD_SORT(Group.RDD, "sortByKey, 10 M (Long, Long)"),
+  RDD_REDUCE(Group.RDD, "reduceByKey, 20 M (String, Long), 5 M keys"),
+  RDD_TERASORT(Group.RDD, "TeraSort shape, own comparator, 10 M"),
+  RDD_PARTITION(Group.RDD, "partitionBy, 20 M (Long, String), 400 parts"),
+  RDD_GROUP(Group.RDD, "groupByKey, 10 M (Long, String), 1 M keys"),
   MR_TERASORT(Group.MAPREDUCE, "TeraSort shape, 10 M"),
   MR_LONGS(Group.MAPREDUCE, "random long keys, 24 M"),
   MR_URLS(Group.MAPREDUCE, "URL keys, 10 M"),
@@ -27,6 +32,7 @@ enum Job {
   enum Group {
     SQL,
     QUERY,
+    RDD,
     MAPREDUCE,
     SNAPPY,
     SECONDARY,
@@ -66,7 +72,7 @@ enum Job {
   /** The floor and tuned stock run where they tell something new. */
   List<Engine> engines() {
     return switch (group) {
-      case SQL -> List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
+      case SQL, RDD -> List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
       case MAPREDUCE ->
           this == MR_TERASORT
               ? List.of(Engine.values())
@@ -76,6 +82,9 @@ enum Job {
   }
 
   Workload open(Engine engine) {
+    if (group == Group.RDD) {
+      return new RddWorkload(this, engine);
+    }
     return isMapReduce() ? new MapReduceWorkload(this, engine) : new SqlWorkload(this, engine);
   }
 }

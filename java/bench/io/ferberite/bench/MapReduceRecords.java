@@ -43,7 +43,7 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
   public void run(Context context) throws IOException, InterruptedException {
     var conf = context.getConfiguration();
     Shape shape = Shape.valueOf(conf.get(SHAPE));
-    int count = conf.getInt(COUNT, 0) / conf.getInt(MRJobConfig.NUM_MAPS, 1);
+    int count = conf.getInt(COUNT, 0) / conf.getInt(GeneratedInput.MAPS, 1);
     SplittableRandom random = new SplittableRandom(context.getTaskAttemptID().getTaskID().getId());
     Text text = new Text();
     Text row = new Text();

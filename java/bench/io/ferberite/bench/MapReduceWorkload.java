@@ -57,7 +57,7 @@ final class MapReduceWorkload extends Workload {
     conf.set(MapReduceRecords.SHAPE, shape.name());
     conf.setInt(MapReduceRecords.COUNT, demo ? 2_000_000 : shape.count);
     conf.setBoolean(WITH_DIGEST, withDigest);
-    conf.setInt(MRJobConfig.NUM_MAPS, demo ? 4 : 16);
+    conf.setInt(GeneratedInput.MAPS, demo ? 4 : 16);
     conf.setLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, 800L << 20);
     conf.setInt("mapreduce.client.completion.pollinterval", 10);
     conf.setBoolean(MRJobConfig.MAP_OUTPUT_COMPRESS, job.group == Job.Group.SNAPPY);
@@ -101,7 +101,7 @@ final class MapReduceWorkload extends Workload {
     }
   }
 
-  /** The local runner leaves its map outputs behind. */
+  /** The local runner leaves some files behind. */
   @Override
   public void close() {
     FileUtil.fullyDelete(folder);

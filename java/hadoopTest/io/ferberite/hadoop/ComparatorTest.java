@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
+import io.ferberite.bench.GeneratedInput;
 import io.ferberite.hadoop.LocalJob.Api;
 import io.ferberite.hadoop.LocalJob.Result;
 import io.ferberite.hadoop.LocalJob.Sides;
@@ -139,7 +140,7 @@ class ComparatorTest {
   void anOrderThatNoBytesExpressIsExactlyTheComparators() throws Exception {
     LongBinaryOperator byHash = (a, b) -> Long.compare(a * 0x9e3779b97f4a7c15L, b * 0x9e3779b97f4a7c15L);
     LocalJob job = job(byHash, (map, i, random) -> random.nextInt(50_000));
-    job.conf.setNumMapTasks(6);
+    job.conf.setInt(GeneratedInput.MAPS, 6);
     job.conf.setNumReduceTasks(4);
     assertEquals(0, job.assertSameAsStock().count(Work.NATIVE_SORTED_RECORDS));
   }

@@ -24,6 +24,8 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.io.IntWritable;
@@ -245,21 +247,26 @@ class JobTest {
   void outputFilesHaveStocksModes(String umask) throws Exception {
     LocalJob job = words(10);
     job.conf.set("fs.permissions.umask-mode", umask);
+    Set<String> modes = new TreeSet<>();
+    job.onGroup =
+        key ->
+            Leaks.filesIn(folder.toFile()).stream()
+                .filter(file -> file.getName().startsWith("file.out"))
+                .forEach(file -> modes.add(file.getName() + " " + modeOf(file)));
     job.run(Sides.NEITHER);
-    List<String> stock = outputModes();
+    Set<String> stock = Set.copyOf(modes);
+    modes.clear();
     job.run(Sides.BOTH);
-    assertEquals(6, stock.size());
-    assertEquals(stock, outputModes());
+    assertEquals(2, stock.size());
+    assertEquals(stock, modes);
   }
 
-  private List<String> outputModes() throws IOException {
-    List<String> modes = new ArrayList<>();
-    for (File file : Leaks.filesIn(folder.toFile())) {
-      if (file.getName().startsWith("file.out")) {
-        modes.add(file.getName() + PosixFilePermissions.toString(Files.getPosixFilePermissions(file.toPath())));
-      }
+  private static String modeOf(File file) {
+    try {
+      return PosixFilePermissions.toString(Files.getPosixFilePermissions(file.toPath()));
+    } catch (IOException cause) {
+      throw new UncheckedIOException(cause);
     }
-    return modes.stream().sorted().toList();
   }
 
   @Test

@@ -85,7 +85,7 @@ final class LocalJob {
     conf.set("hadoop.tmp.dir", this.folder.getPath());
     conf.setMapOutputKeyClass(keyClass);
     conf.setMapOutputValueClass(valueClass);
-    conf.setNumMapTasks(3);
+    conf.setInt(GeneratedInput.MAPS, 3);
     conf.setNumReduceTasks(2);
   }
 
@@ -150,7 +150,7 @@ final class LocalJob {
           ours.count(MergeTask.Work.NATIVE_SORTED_RECORDS) + ours.count(MergeTask.Work.JVM_SORTED_RECORDS);
       assertEquals(sides == Sides.REDUCE ? 0 : stock.count(TaskCounter.MAP_OUTPUT_RECORDS), sorted);
       if (sides == Sides.BOTH) {
-        assertEquals(List.of("file.out", "file.out.index"), filesLeft());
+        assertEquals(List.of(), filesLeft());
       }
     }
     return ours;
@@ -187,6 +187,10 @@ final class LocalJob {
   }
 
   private void reduce(int partition, Object key, Iterator<Object> values) {
+    if (groups.isEmpty()) {
+      // The local runner deletes the maps' folders after the job, so it is now or never.
+      assertEquals(List.of(), filesLeft().stream().filter(name -> name.startsWith("spill")).toList());
+    }
     onGroup.accept(key);
     String name = brief(key);
     List<String> texts = new ArrayList<>();

@@ -1,5 +1,6 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.bench.GeneratedInput;
 import java.util.Arrays;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.FileSplit;
@@ -12,8 +13,8 @@ import org.apache.hadoop.mapred.Reporter;
 /** One meaningless record for each map of the old API. */
 final class OldInput implements InputFormat<Object, Object> {
   @Override
-  public InputSplit[] getSplits(JobConf job, int count) {
-    InputSplit[] splits = new InputSplit[count];
+  public InputSplit[] getSplits(JobConf job, int hint) {
+    InputSplit[] splits = new InputSplit[job.getInt(GeneratedInput.MAPS, 1)];
     Arrays.fill(splits, new FileSplit(new Path("unused"), 0, 0, new String[0]));
     return splits;
   }

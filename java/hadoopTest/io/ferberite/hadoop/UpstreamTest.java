@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
 
 import io.ferberite.Leaks;
-import io.ferberite.bridge.Handles;
+import io.ferberite.Upstream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -37,20 +37,6 @@ class UpstreamTest {
         "mapreduce.TestMapperReducerCleanup"
       })
   void passes(String name) throws ClassNotFoundException {
-    var request =
-        LauncherDiscoveryRequestBuilder.request()
-            .selectors(selectClass(Class.forName("org.apache.hadoop." + name)))
-            .build();
-    SummaryGeneratingListener listener = new SummaryGeneratingListener();
-    long before = Handles.next();
-    LauncherFactory.create().execute(request, listener);
-    var failures = listener.getSummary().getFailures();
-    if (!failures.isEmpty()) {
-      var first = failures.get(0);
-      throw new AssertionError(first.getTestIdentifier().getDisplayName(), first.getException());
-    }
-    assertEquals(0, listener.getSummary().getTestsAbortedCount());
-    assertTrue(listener.getSummary().getTestsSucceededCount() > 0);
-    assertTrue(Handles.next() > before + 1, "the engine did not run");
+    Upstream.assertPassesOnTheEngine("org.apache.hadoop." + name);
   }
 }

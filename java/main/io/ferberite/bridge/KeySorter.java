@@ -32,6 +32,7 @@ public final class KeySorter implements Closeable {
   private long bufferedBytes;
   private int bufferedCount;
   private long sortedByComparator;
+  private boolean sortsByComparator = true;
 
   /** The memory that it can expect decides how large its runs are. */
   public KeySorter(Collation collation, int partitionCount, long memoryBytes, Runnable progress) {
@@ -41,6 +42,11 @@ public final class KeySorter implements Closeable {
     int runBytes = (int) Math.max(MIN_RUN_BYTES, Math.min(MAX_RUN_BYTES, memoryBytes / 8));
     int pageBytes = Math.min(MAX_PAGE_BYTES, Integer.highestOneBit(runBytes / 2));
     buffer = new NativeObject(() -> Native.sorterOpen(partitionCount, runBytes, pageBytes));
+  }
+
+  /** For a host that sorts everything itself once no guess is left. */
+  public void leaveRunsUnsortedWithoutOrder() {
+    sortsByComparator = false;
   }
 
   /** Adds the batch and returns 0, or returns by how many bytes the limit is too low. */
@@ -114,9 +120,11 @@ public final class KeySorter implements Closeable {
       }
     }
     Native.sorterSort(buffer.handle, KeyOrder.NONE);
-    Native.sorterPermute(
-        buffer.handle, copyKeys().sort(bufferedCount, collation.comparator(), progress));
-    sortedByComparator += bufferedCount;
+    if (sortsByComparator) {
+      Native.sorterPermute(
+          buffer.handle, copyKeys().sort(bufferedCount, collation.comparator(), progress));
+      sortedByComparator += bufferedCount;
+    }
   }
 
   private KeyList copyKeys() throws IOException {

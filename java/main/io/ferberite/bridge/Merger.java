@@ -52,6 +52,7 @@ public final class Merger implements Closeable {
     this.collation = collation;
     this.runs = runs;
     consumed = skipped;
+    length = 0;
     restart();
   }
 
@@ -98,6 +99,7 @@ public final class Merger implements Closeable {
       } else if (result < 0) {
         bytes = new byte[Math.toIntExact(-result)];
       } else if (collation.isGuessed() && !batchIsOrdered()) {
+        length = 0;
         restart();
       } else {
         for (int i = 0; i < count; i++) {

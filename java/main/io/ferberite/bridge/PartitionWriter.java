@@ -22,7 +22,10 @@ public final class PartitionWriter extends NativeObject {
   /** The engine reads these fields by name. */
   public static final class Options {
     public int partitionCount;
-    public int fieldCount;
+
+    /** The fields of each SQL row, or -1 for the pairs of an RDD. */
+    public int fieldCount = -1;
+
     public boolean hashRows;
     public int runBytes = 8 << 20;
     public int pageBytes = 2 << 20;

@@ -82,6 +82,24 @@ public final class RecordBatch extends OutputStream {
     return start;
   }
 
+  /** Where in {@link #array} the next byte goes. */
+  public int position() {
+    return position;
+  }
+
+  /** Drops what was written or claimed from an earlier position on. */
+  public void rewind(int earlier) {
+    position = earlier;
+  }
+
+  /** Adds a whole record, whose value follows its key, to partition 0. */
+  public void add(byte[] source, int keyStart, int keyLength, int valueLength) {
+    begin();
+    keyEnd += keyLength;
+    write(source, keyStart, keyLength + valueLength);
+    end(0);
+  }
+
   /** The buffer, which a claim or a write may replace. */
   public byte[] array() {
     return bytes;

@@ -7,6 +7,10 @@ import java.io.InputStream;
 public interface SortedRun {
   int END_MARK_BYTES = 2;
 
+  static byte[] endMark() {
+    return new byte[] {-1, -1};
+  }
+
   /** The size with the end mark, before any compression. */
   long rawBytes();
 

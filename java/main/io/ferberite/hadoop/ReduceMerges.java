@@ -16,8 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The merges of a reduce task. Disposing of their inputs is left to the caller. */
 final class ReduceMerges {
-  private static final byte[] END_MARK = {-1, -1};
-
   private final MergeTask task;
   private final MapOutputFile names;
   private final TaskID reduce;
@@ -53,7 +51,7 @@ final class ReduceMerges {
     try (MergedRecords records = open(inputs, () -> {})) {
       records.drainTo(sink);
       sink.flush();
-      page.append(END_MARK, 0, END_MARK.length);
+      page.append(SortedRun.endMark(), 0, SortedRun.END_MARK_BYTES);
       return new HeldRun(page);
     } catch (Throwable failure) {
       page.close();

@@ -4,6 +4,8 @@ import io.ferberite.bridge.NativeLibrary;
 import io.ferberite.bridge.PartitionWriter;
 import java.util.Arrays;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.serializer.JavaSerializer;
+import org.apache.spark.serializer.KryoSerializer;
 import org.jspecify.annotations.Nullable;
 
 /** The driver's rules for which shuffles we take. */
@@ -34,8 +36,9 @@ final class Eligibility {
         Internals.isRowSerializer(dependency.serializer())
             && dependency.aggregator().isEmpty()
             && dependency.keyOrdering().isEmpty();
-    if (!plainRows) {
-      return "the serializer " + dependency.serializer().getClass().getName() + " is not supported";
+    Class<?> serializer = dependency.serializer().getClass();
+    if (!plainRows && serializer != JavaSerializer.class && serializer != KryoSerializer.class) {
+      return "the serializer " + serializer.getName() + " is not supported";
     }
     return Internals.missingMember(dependency);
   }

@@ -1,7 +1,10 @@
 package io.ferberite.spark;
 
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 import java.util.Map;
 
@@ -51,6 +54,17 @@ final class ExecutorMemory {
     if (heldBytes.containsKey(consumer)) {
       add(consumer, -bytes);
     }
+  }
+
+  /** The largest other consumer of the task, if this one has been left with too little. */
+  synchronized @Nullable NativeConsumer hoarderBeside(NativeConsumer consumer) {
+    if (held(consumer) >= taskShareBytes() / 4) {
+      return null;
+    }
+    return consumersByTask.getOrDefault(consumer.taskId(), Collections.emptyList()).stream()
+        .filter(other -> held(other) > held(consumer))
+        .max(Comparator.comparingLong(this::held))
+        .orElse(null);
   }
 
   /** Whether more tasks have started since the consumer's task took what it holds. */

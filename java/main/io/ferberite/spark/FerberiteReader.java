@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import java.io.IOException;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.shuffle.ShuffleReader;
@@ -27,6 +28,13 @@ final class FerberiteReader<K, C> implements ShuffleReader<K, C> {
   @Override
   public Iterator<Product2<K, C>> read() {
     FetchedRecords records = new FetchedRecords(fetch, task, metrics);
-    return new RowIterator<>(records, Internals.fieldCount(dependency.serializer()));
+    if (Internals.isRowSerializer(dependency.serializer())) {
+      return new RowIterator<>(records, Internals.fieldCount(dependency.serializer()));
+    }
+    try {
+      return new PairReader<>(dependency, task, records).read();
+    } catch (IOException failure) {
+      throw Internals.rethrow(failure);
+    }
   }
 }

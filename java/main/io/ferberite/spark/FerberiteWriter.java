@@ -7,6 +7,7 @@ import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.scheduler.MapStatus;
+import org.apache.spark.serializer.Serializer;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
@@ -17,7 +18,7 @@ import scala.Option;
 import scala.Product2;
 import scala.collection.Iterator;
 
-/** Writes one map's output. It holds nothing once {@link #write} has returned or thrown. */
+/** Writes one map's output. What a failure leaves is freed when the task ends, if not before. */
 final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleDependency<K, V, ?> dependency;
   private final long mapId;
@@ -26,6 +27,7 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
   private final ShuffleExecutorComponents components;
   private final RowChecksums rowChecksums;
   private final int partitionCount;
+  private final boolean hasRows;
 
   private long[] lengths = {};
   private @Nullable MapStatus status;
@@ -43,6 +45,7 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
     this.components = components;
     rowChecksums = new RowChecksums(dependency);
     partitionCount = dependency.partitioner().numPartitions();
+    hasRows = Internals.isRowSerializer(dependency.serializer());
   }
 
   @Override
@@ -50,27 +53,31 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
     PartitionWriter.Options options = new PartitionWriter.Options();
     options.partitionCount = Math.max(1, partitionCount);
     options.hashRows = rowChecksums.areNative();
-    RowEncoder encoder = new RowEncoder(dependency.serializer());
-    options.fieldCount = Internals.fieldCount(dependency.serializer());
-    try (MapSorter sorter = new MapSorter(task, options)) {
-      metrics.incRecordsWritten(insertAll(records, encoder, sorter));
-      encoder.finish();
+    Serializer serializer = dependency.serializer();
+    if (hasRows) {
+      options.fieldCount = Internals.fieldCount(serializer);
+    }
+    Iterator<? extends Product2<K, ?>> output =
+        dependency.mapSideCombine() ? new MapCombiner<>(dependency, task).combine(records) : records;
+    try (MapSorter sorter = new MapSorter(task, options);
+        RecordEncoder encoder = hasRows ? new RowEncoder(serializer) : new PairEncoder(serializer)) {
+      metrics.incRecordsWritten(insertAll(output, encoder, sorter));
       commit(sorter);
     }
   }
 
-  private long insertAll(Iterator<Product2<K, V>> records, RowEncoder encoder, MapSorter sorter)
+  private long insertAll(Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
     RecordBatch batch = new RecordBatch();
     long count = 0;
     while (records.hasNext()) {
-      Product2<K, V> record = records.next();
+      Product2<K, ?> record = records.next();
       K key = record._1();
-      V value = record._2();
-      int partition = partitionCount == 1 ? 0 : partitioner.getPartition(key);
+      Object value = record._2();
+      int partition = partitioner.getPartition(key);
       batch.begin();
-      encoder.encode(value, batch);
+      encoder.encode(key, value, partition, batch);
       batch.end(partition);
       rowChecksums.update(partition, key, value);
       sorter.insertIfDue(batch);
@@ -96,8 +103,8 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
       throw failure;
     }
     BlockManagerId location = SparkEnv.get().blockManager().shuffleServerId();
-    status =
-        Internals.mapStatus(location, output.stockSizes(lengths), mapId, rowChecksums.aggregate());
+    long[] sizes = hasRows ? output.stockSizes(lengths) : lengths;
+    status = Internals.mapStatus(location, sizes, mapId, rowChecksums.aggregate());
   }
 
   @Override

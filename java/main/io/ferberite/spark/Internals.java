@@ -3,7 +3,17 @@ package io.ferberite.spark;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Array;
+import java.lang.reflect.Constructor;
 import java.util.Arrays;
+import java.util.Objects;
+import org.apache.spark.Aggregator;
+import org.apache.spark.Partitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.util.collection.ExternalSorter;
+import scala.Option;
+import scala.math.Ordering;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
@@ -26,6 +36,8 @@ final class Internals {
   private static final @Nullable Method COMPONENTS =
       findMethod(SortShuffleManager.class, "shuffleExecutorComponents");
 
+  private static final Constructor<?> NEW_SORTER = ExternalSorter.class.getConstructors()[0];
+
   /** An application may depend on spark-core alone. */
   private static final boolean HAS_SQL =
       Internals.class.getResource("/org/apache/spark/sql/internal/SQLConf.class") != null;
@@ -40,6 +52,9 @@ final class Internals {
     if (NEW_MAP_STATUS == null
         || NEW_MAP_STATUS.getParameterCount() != (ROW_CHECKSUMS == null ? 3 : 4)) {
       return "this Spark has an unknown MapStatus.apply";
+    }
+    if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
+      return "this Spark has an unknown ExternalSorter";
     }
     try {
       if (isRowSerializer(dependency.serializer())) {
@@ -62,15 +77,35 @@ final class Internals {
   }
 
   static int fieldCount(Serializer rowSerializer) {
-    Object count = field(rowSerializer, "numFields");
-    return count == null ? 0 : (Integer) count;
+    return (Integer) Objects.requireNonNull(fieldIfPresent(rowSerializer, "numFields"));
   }
 
-  static @Nullable Object field(Object owner, String name) {
+  /** The value of a private field, or null if it is null or absent. */
+  static @Nullable Object fieldIfPresent(@Nullable Object owner, String name) {
     try {
-      return accessible(owner.getClass().getDeclaredField(name)).get(owner);
+      return owner == null ? null : accessible(owner.getClass().getDeclaredField(name)).get(owner);
+    } catch (ReflectiveOperationException absent) {
+      return null;
+    }
+  }
+
+  /** From Spark 4.1 the constructor also takes row checksums, which the writer keeps itself. */
+  @SuppressWarnings("unchecked") // The arguments have the types.
+  static <K, V, C> ExternalSorter<K, V, C> externalSorter(
+      TaskContext context,
+      Option<Aggregator<K, V, C>> aggregator,
+      Option<Partitioner> partitioner,
+      Option<Ordering<K>> ordering,
+      Serializer serializer) {
+    Class<?>[] types = NEW_SORTER.getParameterTypes();
+    Object[] arguments = {context, aggregator, partitioner, ordering, serializer, null};
+    if (types.length == arguments.length) {
+      arguments[5] = Array.newInstance(types[5].getComponentType(), 0);
+    }
+    try {
+      return (ExternalSorter<K, V, C>) NEW_SORTER.newInstance(Arrays.copyOf(arguments, types.length));
     } catch (ReflectiveOperationException cause) {
-      throw new LinkageError("Ferberite cannot read " + name + " of " + owner.getClass(), cause);
+      throw new LinkageError("Ferberite cannot call " + NEW_SORTER, cause);
     }
   }
 
@@ -114,7 +149,7 @@ final class Internals {
 
   /** Throws a checked exception through an interface that Scala declared without one. */
   static RuntimeException rethrow(Throwable failure) {
-    org.apache.spark.unsafe.Platform.throwException(failure);
+    Platform.throwException(failure);
     return new IllegalStateException(failure);
   }
 

@@ -109,10 +109,14 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   }
 
   /** Asks for more memory, and returns whether the need was met. */
-  private boolean grow(long neededBytes) {
+  private boolean grow(long neededBytes) throws IOException {
     long before = grantedBytes;
     long wanted = Math.max(neededBytes, Math.max(MIN_REQUEST_BYTES, before / 4));
     long taken = task.memory.take(this, neededBytes, wanted);
+    NativeConsumer hoarder = taken == 0 ? task.memory.hoarderBeside(this) : null;
+    if (hoarder != null && hoarder.spill(neededBytes, this) > 0) {
+      taken = task.memory.take(this, neededBytes, wanted);
+    }
     if (taken == 0) {
       return false;
     }
@@ -125,7 +129,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     synchronized (this) {
       grantedBytes += granted;
       if (closed) {
-        giveBack();
+        giveBack(grantedBytes);
       }
       // A request that made us spill has only moved our own memory around.
       return grantedBytes >= before + neededBytes;
@@ -143,7 +147,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     countSpill();
     if (insertWithinLimit(batch) > 0) {
       insertOversized(batch);
-      giveBack();
+      giveBack(grantedBytes);
     } else if (task.memory.isOverShare(this)) {
       spill(Long.MAX_VALUE, this);
     }
@@ -156,7 +160,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
       return 0;
     }
     countSpill();
-    return giveBack();
+    return giveBack(grantedBytes);
   }
 
   @Override
@@ -170,9 +174,17 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     bytesInMemory = 0;
   }
 
-  private long giveBack() {
-    long bytes = grantedBytes;
-    grantedBytes = 0;
+  /** Gives back what a sorter that takes no more input does not need. */
+  final void shrinkTo(long heldBytes) {
+    giveBack(Math.max(0, grantedBytes - heldBytes));
+  }
+
+  final boolean isClosed() {
+    return closed;
+  }
+
+  private long giveBack(long bytes) {
+    grantedBytes -= bytes;
     if (bytes > 0) {
       taskMemoryManager.releaseExecutionMemory(bytes, this);
       task.memory.giveBack(this, bytes);
@@ -185,7 +197,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     if (!closed) {
       closed = true;
       closeNative();
-      giveBack();
+      giveBack(grantedBytes);
       task.memory.unregister(this);
       task.context.taskMetrics().incPeakExecutionMemory(peakBytes);
       spills.deleteAll();

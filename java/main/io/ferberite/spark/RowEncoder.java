@@ -1,6 +1,7 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.RecordBatch;
+import java.util.Objects;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.execution.metric.SQLMetric;
@@ -8,17 +9,18 @@ import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
 
 /** Copies SQL rows into a batch, in place of {@code UnsafeRowSerializer}. */
-final class RowEncoder {
+final class RowEncoder implements RecordEncoder {
   private final @Nullable SQLMetric dataSize;
   private long rowBytes;
 
   RowEncoder(Serializer rowSerializer) {
-    dataSize = (SQLMetric) Internals.field(rowSerializer, "dataSize");
+    dataSize = (SQLMetric) Internals.fieldIfPresent(rowSerializer, "dataSize");
   }
 
   /** The key is only the partition's number, so it is dropped. */
-  void encode(Object value, RecordBatch batch) {
-    UnsafeRow row = (UnsafeRow) value;
+  @Override
+  public void encode(@Nullable Object key, @Nullable Object value, int partition, RecordBatch batch) {
+    UnsafeRow row = (UnsafeRow) Objects.requireNonNull(value);
     int size = row.getSizeInBytes();
     long start = batch.claim(size);
     Platform.copyMemory(
@@ -31,7 +33,8 @@ final class RowEncoder {
   }
 
   /** Adaptive execution picks join strategies by this metric, which the serializer would keep. */
-  void finish() {
+  @Override
+  public void close() {
     if (dataSize != null && rowBytes > 0) {
       dataSize.add(rowBytes);
     }

@@ -1,0 +1,159 @@
+package io.ferberite.bench;
+
+import java.io.Serializable;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.Partitioner;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.api.java.JavaSparkContext;
+import scala.Tuple2;
+import scala.reflect.ClassTag;
+import scala.reflect.ClassTag$;
+
+/** The RDD jobs. They set class tags as Scala code does, so that stock uses Kryo. */
+final class RddWorkload extends SparkWorkload {
+  private static final int MAPS = 8;
+
+  private interface Generator<K, V> extends Serializable {
+    Tuple2<K, V> next(SplittableRandom random, long number);
+  }
+
+  private final Job job;
+
+  RddWorkload(Job job, Engine engine) {
+    super(engine);
+    this.job = job;
+  }
+
+  private JavaPairRDD<?, ?> shuffled() {
+    return switch (job) {
+      case RDD_SORT ->
+          generate(10, long.class, long.class, (random, i) -> new Tuple2<>(random.nextLong(), i))
+              .sortByKey(true, MAPS);
+      case RDD_REDUCE ->
+          generate(
+                  20,
+                  String.class,
+                  long.class,
+                  (random, i) -> new Tuple2<>("key-" + random.nextInt(5_000_000), 1L))
+              .reduceByKey(Long::sum, MAPS);
+      case RDD_TERASORT ->
+          generate(10, byte[].class, byte[].class, RddWorkload::teraRecord)
+              .repartitionAndSortWithinPartitions(new ByFirstByte(), new Unsigned());
+      case RDD_PARTITION ->
+          generate(
+                  20,
+                  long.class,
+                  String.class,
+                  (random, i) -> new Tuple2<>(random.nextLong(), "value-" + i))
+              .partitionBy(new HashPartitioner(400));
+      default ->
+          generate(
+                  10,
+                  long.class,
+                  String.class,
+                  (random, i) -> new Tuple2<>(random.nextLong(1_000_000), "value-" + i))
+              .groupByKey(MAPS);
+    };
+  }
+
+  private static Tuple2<byte[], byte[]> teraRecord(SplittableRandom random, long number) {
+    byte[] row = new byte[100];
+    Words.fill(random, row);
+    return new Tuple2<>(Arrays.copyOf(row, 10), Arrays.copyOfRange(row, 10, 100));
+  }
+
+  private <K, V> JavaPairRDD<K, V> generate(
+      int millions, Class<K> keyClass, Class<V> valueClass, Generator<K, V> generator) {
+    int perMap = millions * 1_000_000 / MAPS;
+    var pairs =
+        JavaSparkContext.fromSparkContext(spark.sparkContext())
+            .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)
+            .mapPartitionsToPair(map -> records(map.next(), perMap, generator));
+    ClassTag<K> keyTag = ClassTag$.MODULE$.apply(keyClass);
+    ClassTag<V> valueTag = ClassTag$.MODULE$.apply(valueClass);
+    return new JavaPairRDD<>(pairs.rdd(), keyTag, valueTag);
+  }
+
+  private static <K, V> Iterator<Tuple2<K, V>> records(int map, int count, Generator<K, V> generator) {
+    SplittableRandom random = new SplittableRandom(map);
+    return new Iterator<>() {
+      private long done;
+
+      @Override
+      public boolean hasNext() {
+        return done < count;
+      }
+
+      @Override
+      public Tuple2<K, V> next() {
+        return generator.next(random, (long) map * count + done++);
+      }
+    };
+  }
+
+  @Override
+  void execute() {
+    shuffled().count();
+  }
+
+  /** A sum of the pairs' hashes, and for a sort also the number of keys that are out of order. */
+  @Override
+  String digest() {
+    boolean sorts = job == Job.RDD_SORT || job == Job.RDD_TERASORT;
+    return shuffled()
+        .mapPartitions(
+            pairs -> {
+              long digest = 0;
+              Object last = null;
+              while (pairs.hasNext()) {
+                Tuple2<?, ?> pair = pairs.next();
+                digest += new SplittableRandom(hash(pair._1()) * 31 + hash(pair._2())).nextLong();
+                digest += sorts && last != null && isAfter(last, pair._1()) ? 1 : 0;
+                last = pair._1();
+              }
+              return List.of(digest).iterator();
+            })
+        .reduce(Long::sum)
+        .toString();
+  }
+
+  private static boolean isAfter(Object a, Object b) {
+    return a instanceof Long first ? first > (Long) b : Arrays.compareUnsigned((byte[]) a, (byte[]) b) > 0;
+  }
+
+  private static long hash(Object field) {
+    if (field instanceof Iterable<?> group) {
+      long sum = 0;
+      for (Object value : group) {
+        sum += hash(value);
+      }
+      return sum;
+    }
+    return field instanceof byte[] bytes ? Arrays.hashCode(bytes) : field.hashCode();
+  }
+
+  private static final class Unsigned implements Comparator<byte[]>, Serializable {
+    @Override
+    public int compare(byte[] a, byte[] b) {
+      return Arrays.compareUnsigned(a, b);
+    }
+  }
+
+  private static final class ByFirstByte extends Partitioner {
+    @Override
+    public int numPartitions() {
+      return MAPS;
+    }
+
+    @Override
+    public int getPartition(Object key) {
+      return (((byte[]) key)[0] & 0xff) * MAPS / 256;
+    }
+  }
+}

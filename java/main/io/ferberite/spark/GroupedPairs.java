@@ -1,0 +1,69 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RunRecord;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+import scala.Function2;
+import scala.Product2;
+import scala.Tuple2;
+
+/** A sorter's pairs with each key's values folded into one, so that no map is needed. */
+final class GroupedPairs<K, C> extends PairIterator<K, C> {
+  /** Makes the combiner for a key's first value. */
+  interface Start<K, V, C> {
+    C apply(K key, V value);
+  }
+
+  private final PairSorter sorter;
+  private final PairDecoder decoder;
+  private final Start<Object, Object, Object> start;
+  private final Function2<Object, Object, Object> merge;
+
+  /** A copy, since a group may outlast its batch. */
+  private final byte[] keyBytes = new byte[PairSorter.MAX_RECORD_BYTES];
+
+  private boolean atRecord;
+
+  @SuppressWarnings("unchecked") // The values are what the map wrote.
+  <V> GroupedPairs(
+      PairSorter sorter, PairDecoder decoder, Start<K, V, C> start, Function2<C, V, C> merge) {
+    this.sorter = sorter;
+    this.decoder = decoder;
+    this.start = (Start<Object, Object, Object>) start;
+    this.merge = (Function2<Object, Object, Object>) merge;
+  }
+
+  @Override
+  @SuppressWarnings({"unchecked", "NullAway"}) // Keys and values may be null in Scala's functions.
+  @Nullable Product2<K, C> find() throws IOException {
+    if (!atRecord && !sorter.next()) {
+      return null;
+    }
+    RunRecord record = sorter.record();
+    int keyLength = record.keyLength();
+    System.arraycopy(sorter.bytes(), record.keyStart(), keyBytes, 0, keyLength);
+    Object key = decoder.read(keyBytes, 0, keyLength);
+    Object combiner = start.apply(key, value(record));
+    while ((atRecord = sorter.next()) && hasKey(record, keyLength)) {
+      combiner = merge.apply(combiner, value(record));
+    }
+    return (Product2<K, C>) new Tuple2<>(key, combiner);
+  }
+
+  private @Nullable Object value(RunRecord record) {
+    return decoder.read(sorter.bytes(), record.valueStart(), record.valueLength());
+  }
+
+  private boolean hasKey(RunRecord record, int keyLength) {
+    if (record.keyLength() != keyLength) {
+      return false;
+    }
+    // Sorted neighbours differ soonest at their ends.
+    byte[] bytes = sorter.bytes();
+    int at = keyLength - 1;
+    while (at >= 0 && bytes[record.keyStart() + at] == keyBytes[at]) {
+      at--;
+    }
+    return at < 0;
+  }
+}

@@ -1,0 +1,99 @@
+package io.ferberite.spark;
+
+import static io.ferberite.spark.DirectCodec.DOUBLE;
+import static io.ferberite.spark.DirectCodec.INT;
+import static io.ferberite.spark.DirectCodec.LONG;
+import static io.ferberite.spark.DirectCodec.STRING;
+
+import io.ferberite.bridge.Collation;
+import io.ferberite.bridge.KeyOrder;
+import java.util.Comparator;
+import org.jspecify.annotations.Nullable;
+
+/** A dependency's ordering for the engine: recognised by its exact class, or else guessed. */
+final class KeyOrdering {
+  final Collation collation;
+  final KeyPattern keys;
+
+  private KeyOrdering(Collation collation, KeyPattern keys) {
+    this.collation = collation;
+    this.keys = keys;
+  }
+
+  /** Any order that brings equal keys together. */
+  static KeyOrdering forGrouping() {
+    return new KeyOrdering(Collation.known(KeyOrder.BYTES), KeyPattern.groupable());
+  }
+
+  @SuppressWarnings("unchecked") // It is given only keys that the map wrote.
+  static KeyOrdering of(Comparator<?> ordering) {
+    Object inner = ordering;
+    KeyOrder order = KeyOrder.BYTES;
+    while (true) {
+      String name = nameOf(inner);
+      if (name.equals("scala.math.Ordering$Reverse")) {
+        order = order.reversed();
+        inner = Internals.fieldIfPresent(inner, "outer");
+      } else if (name.equals("scala.math.LowPriorityOrderingImplicits$$anon$3")) {
+        // The Java API's wrapper of a Comparator.
+        inner = Internals.fieldIfPresent(inner, "cmp$1");
+      } else {
+        break;
+      }
+    }
+    String name = nameOf(inner);
+    boolean reversed =
+        name.equals("java.util.Collections$ReverseComparator")
+            || name.equals("org.sparkproject.guava.collect.ReverseNaturalOrdering");
+    KeyPattern keys = reversed ? comparables() : ascending(inner);
+    if (keys != null) {
+      return new KeyOrdering(Collation.known(reversed ? order.reversed() : order), keys);
+    }
+    DirectCodec codec = new DirectCodec();
+    Comparator<@Nullable Object> user = (Comparator<@Nullable Object>) ordering;
+    Collation guess =
+        Collation.guessed(
+            (a, aStart, aLength, b, bStart, bLength) ->
+                user.compare(codec.read(a, aStart, aLength), codec.read(b, bStart, bLength)),
+            Collation.Ties.INPUT_ORDER);
+    return new KeyOrdering(guess, KeyPattern.anyDirect());
+  }
+
+  private static @Nullable KeyPattern ascending(@Nullable Object ordering) {
+    if (!nameOf(ordering).equals("scala.math.Ordering$Tuple2Ordering")) {
+      return scalar(ordering);
+    }
+    KeyPattern first = scalar(Internals.fieldIfPresent(ordering, "ord1"));
+    KeyPattern second = ascending(Internals.fieldIfPresent(ordering, "ord2"));
+    return first == null || second == null ? null : KeyPattern.pair(first, second);
+  }
+
+  private static @Nullable KeyPattern scalar(@Nullable Object ordering) {
+    switch (nameOf(ordering)) {
+      case "scala.math.Ordering$Int$":
+        return KeyPattern.oneTypeOf(INT);
+      case "scala.math.Ordering$Long$":
+        return KeyPattern.oneTypeOf(LONG);
+      case "scala.math.Ordering$String$":
+        return KeyPattern.oneTypeOf(STRING);
+      case "scala.math.Ordering$Double$":
+      case "scala.math.Ordering$DeprecatedDoubleOrdering$":
+      case "scala.math.Ordering$Double$TotalOrdering$":
+      case "scala.math.Ordering$Double$IeeeOrdering$":
+        return KeyPattern.oneTypeOf(DOUBLE);
+      case "java.util.Comparators$NaturalOrderComparator":
+      case "org.sparkproject.guava.collect.NaturalOrdering":
+        return comparables();
+      default:
+        return null;
+    }
+  }
+
+  private static KeyPattern comparables() {
+    return KeyPattern.oneTypeOf(INT, LONG, DOUBLE, STRING);
+  }
+
+  private static String nameOf(@Nullable Object ordering) {
+    return ordering == null ? "" : ordering.getClass().getName();
+  }
+}

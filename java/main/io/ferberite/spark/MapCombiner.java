@@ -1,0 +1,200 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RecordBatch;
+import java.io.IOException;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.spark.Aggregator;
+import org.apache.spark.ShuffleDependency;
+import org.apache.spark.util.SizeEstimator;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
+import scala.Function2;
+import scala.Option;
+import scala.Product2;
+import scala.Tuple2;
+import scala.collection.Iterator;
+
+/**
+ * Combines a map's values by key. As in stock, each key gets one combiner, and its values are
+ * folded in input order.
+ *
+ * <p>A small table takes the first keys. Values of other keys are sorted in the engine and folded
+ * afterwards. Spark's own sorter takes over when a key's equality is not certain, when a value to
+ * be sorted needs a serializer, or when the table grows too large for the heap to hold uncounted.
+ */
+final class MapCombiner<K, V, C> {
+  private static final int MAX_TABLE_KEYS = 1 << 14;
+  private static final long MAX_TABLE_BYTES = 8 << 20;
+
+  /** The table is no longer consulted once it misses nine in ten of this many values. */
+  private static final int WINDOW = 1 << 14;
+
+  /** A combiner in the table. */
+  private static final class Cell<C> {
+    C combiner;
+
+    Cell(C combiner) {
+      this.combiner = combiner;
+    }
+  }
+
+  private final ShuffleDependency<K, V, C> dependency;
+  private final ShuffleTask task;
+  private final Function1<V, C> create;
+  private final Function2<C, V, C> merge;
+  private final Map<K, Cell<C>> table = new HashMap<>();
+
+  private @Nullable Class<?> keyClass;
+  private @Nullable Overflow overflow;
+
+  /** It is never consulted again, or a later value could be folded before an earlier one. */
+  private boolean consulting = true;
+
+  private int lookups;
+  private int misses;
+  private long updates;
+  private long nextMeasurement = 32;
+
+  MapCombiner(ShuffleDependency<K, V, C> dependency, ShuffleTask task) {
+    this.dependency = dependency;
+    this.task = task;
+    create = dependency.aggregator().get().createCombiner();
+    merge = dependency.aggregator().get().mergeValue();
+  }
+
+  Iterator<Product2<K, C>> combine(Iterator<Product2<K, V>> records) throws IOException {
+    while (records.hasNext()) {
+      Product2<K, V> record = records.next();
+      if (!add(record._1(), record._2())) {
+        Iterator<Product2<K, V>> refused = PairIterator.of(Collections.singleton(record).iterator());
+        return combineInSpark(PairIterator.concat(refused, records));
+      }
+    }
+    if (overflow == null) {
+      return drainTable(false);
+    }
+    PairSorter sorter = overflow.finish();
+    sorter.startReading();
+    GroupedPairs<K, C> groups = new GroupedPairs<>(sorter, overflow.decoder, this::start, merge);
+    return PairIterator.concat(groups, drainTable(false));
+  }
+
+  private C start(K key, V value) {
+    Cell<C> cell = table.remove(key);
+    return cell == null ? create.apply(value) : merge.apply(cell.combiner, value);
+  }
+
+  /** Returns false, having done nothing, if Spark must take over. */
+  private boolean add(K key, V value) throws IOException {
+    if (key != null && key.getClass() != keyClass) {
+      if (keyClass != null || !(key instanceof Long || key instanceof Integer || key instanceof String)) {
+        return false;
+      }
+      keyClass = key.getClass();
+    }
+    if (consulting) {
+      if (updates >= nextMeasurement && isTableTooLarge()) {
+        return false;
+      }
+      Cell<C> cell = table.get(key);
+      countLookup(cell == null && table.size() == MAX_TABLE_KEYS);
+      if (cell != null) {
+        cell.combiner = merge.apply(cell.combiner, value);
+        updates++;
+        return true;
+      } else if (table.size() < MAX_TABLE_KEYS) {
+        table.put(key, new Cell<>(create.apply(value)));
+        updates++;
+        return true;
+      }
+    }
+    overflow = overflow == null ? new Overflow() : overflow;
+    return overflow.add(key, value);
+  }
+
+  private boolean isTableTooLarge() {
+    nextMeasurement = updates + updates / 2;
+    return SizeEstimator.estimate(table) > MAX_TABLE_BYTES;
+  }
+
+  private void countLookup(boolean missed) {
+    misses += missed ? 1 : 0;
+    if (++lookups == WINDOW) {
+      consulting = misses < WINDOW / 10 * 9;
+      lookups = 0;
+      misses = 0;
+    }
+  }
+
+  /** Takes the table's entries from the first call on, as combiners or as cells. */
+  @SuppressWarnings("unchecked") // The caller knows which.
+  private <T> Iterator<Product2<K, T>> drainTable(boolean asCells) {
+    return new PairIterator<K, T>() {
+      private java.util.@Nullable Iterator<Map.Entry<K, Cell<C>>> entries;
+
+      @Override
+      @Nullable Product2<K, T> find() {
+        entries = entries == null ? table.entrySet().iterator() : entries;
+        if (!entries.hasNext()) {
+          return null;
+        }
+        Map.Entry<K, Cell<C>> entry = entries.next();
+        Object value = asCells ? entry.getValue() : entry.getValue().combiner;
+        Product2<K, T> pair = new Tuple2<>(entry.getKey(), (T) value);
+        entries.remove();
+        return pair;
+      }
+    };
+  }
+
+  /** The table's cells go first, as values that become their combiners. */
+  @SuppressWarnings("unchecked") // Only the function below sees the cells.
+  private Iterator<Product2<K, C>> combineInSpark(Iterator<Product2<K, V>> unread)
+      throws IOException {
+    Iterator<Product2<K, V>> pairs = unread;
+    if (overflow != null) {
+      pairs = PairIterator.concat(SortedPairs.unordered(overflow.finish(), overflow.decoder), pairs);
+    }
+    pairs = table.isEmpty() ? pairs : PairIterator.concat(drainTable(true), pairs);
+    Aggregator<K, V, C> seeded =
+        new Aggregator<>(
+            value -> value instanceof Cell ? ((Cell<C>) value).combiner : create.apply(value),
+            merge,
+            dependency.aggregator().get().mergeCombiners());
+    return Internals.externalSorter(
+            task.context,
+            Option.apply(seeded),
+            Option.apply(dependency.partitioner()),
+            dependency.keyOrdering(),
+            dependency.serializer())
+        .insertAllAndUpdateMetrics(pairs);
+  }
+
+  /** The values that the table did not take. */
+  private final class Overflow {
+    final PairDecoder decoder = new PairDecoder(dependency.serializer());
+    private final PairSorter sorter = new PairSorter(task, KeyOrdering.forGrouping().collation);
+    private final RecordBatch batch = new RecordBatch();
+
+    boolean add(K key, V value) throws IOException {
+      batch.begin();
+      int start = batch.position();
+      boolean direct = DirectCodec.tryWrite(key, batch);
+      batch.endKey();
+      direct = direct && DirectCodec.tryWrite(value, batch);
+      if (!direct || batch.position() - start > PairSorter.MAX_RECORD_BYTES) {
+        return false;
+      }
+      batch.end(0);
+      sorter.insertIfDue(batch);
+      return true;
+    }
+
+    PairSorter finish() throws IOException {
+      sorter.insertAll(batch);
+      return sorter;
+    }
+  }
+}

@@ -1,0 +1,65 @@
+package io.ferberite.spark;
+
+import java.io.IOException;
+import java.util.NoSuchElementException;
+import org.jspecify.annotations.Nullable;
+import scala.Product2;
+import scala.collection.AbstractIterator;
+import scala.collection.Iterator;
+
+/** A Scala iterator of pairs that is defined by one method. */
+abstract class PairIterator<K, V> extends AbstractIterator<Product2<K, V>> {
+  private @Nullable Product2<K, V> found;
+
+  /** Returns null at the end, and may be called again then. */
+  abstract @Nullable Product2<K, V> find() throws IOException;
+
+  @Override
+  public final boolean hasNext() {
+    if (found == null) {
+      try {
+        found = find();
+      } catch (IOException failure) {
+        throw Internals.rethrow(failure);
+      }
+    }
+    return found != null;
+  }
+
+  @Override
+  public final Product2<K, V> next() {
+    Product2<K, V> pair = hasNext() ? found : null;
+    if (pair == null) {
+      throw new NoSuchElementException();
+    }
+    found = null;
+    return pair;
+  }
+
+  static <K, V> @Nullable Product2<K, V> nextOrNull(Iterator<? extends Product2<K, V>> pairs) {
+    return pairs.hasNext() ? pairs.next() : null;
+  }
+
+  /** Scala's own differs between its versions. A source's reused pair is passed on as it is. */
+  static <K, V> Iterator<Product2<K, V>> concat(
+      Iterator<Product2<K, V>> first, Iterator<Product2<K, V>> second) {
+    return new PairIterator<K, V>() {
+      private boolean inSecond;
+
+      @Override
+      @Nullable Product2<K, V> find() {
+        inSecond = inSecond || !first.hasNext();
+        return nextOrNull(inSecond ? second : first);
+      }
+    };
+  }
+
+  static <K, V> Iterator<Product2<K, V>> of(java.util.Iterator<? extends Product2<K, V>> pairs) {
+    return new PairIterator<K, V>() {
+      @Override
+      @Nullable Product2<K, V> find() {
+        return pairs.hasNext() ? pairs.next() : null;
+      }
+    };
+  }
+}

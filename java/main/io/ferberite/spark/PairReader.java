@@ -1,0 +1,151 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RecordBatch;
+import java.io.IOException;
+import java.util.Collections;
+import org.apache.spark.Aggregator;
+import org.apache.spark.InterruptibleIterator;
+import org.apache.spark.ShuffleDependency;
+import org.jspecify.annotations.Nullable;
+import scala.Function1;
+import scala.Option;
+import scala.Product2;
+import scala.collection.Iterator;
+import scala.math.Ordering;
+
+/**
+ * The reduce side of an RDD shuffle.
+ *
+ * <p>It sorts and groups in the engine for as long as every record allows that. At the first one
+ * that does not, Spark's own sorter or aggregator gets what has been read, and then the rest.
+ */
+final class PairReader<K, C> {
+  private final ShuffleDependency<K, Object, C> dependency;
+  private final ShuffleTask task;
+  private final FetchedRecords records;
+  private final PairDecoder decoder;
+
+  /** The fetched records that the sorter did not take, if there are any. */
+  private @Nullable Iterator<Product2<K, Object>> rest;
+
+  @SuppressWarnings("unchecked") // The values are only passed on.
+  PairReader(ShuffleDependency<K, ?, C> dependency, ShuffleTask task, FetchedRecords records) {
+    this.dependency = (ShuffleDependency<K, Object, C>) dependency;
+    this.task = task;
+    this.records = records;
+    decoder = new PairDecoder(dependency.serializer());
+    task.atEnd(decoder::close);
+  }
+
+  Iterator<Product2<K, C>> read() throws IOException {
+    Option<Ordering<K>> ordering = dependency.keyOrdering();
+    Iterator<Product2<K, C>> result;
+    if (dependency.aggregator().isDefined()) {
+      result = grouped(dependency.aggregator().get());
+      result = ordering.isDefined() ? sortInSpark(result) : result;
+    } else if (ordering.isDefined()) {
+      result = sorted(ordering.get());
+    } else {
+      return fetched();
+    }
+    return new InterruptibleIterator<>(task.context, result);
+  }
+
+  private <V> Iterator<Product2<K, V>> fetched() {
+    return new PairIterator<K, V>() {
+      @Override
+      @Nullable Product2<K, V> find() {
+        if (!records.hasNext()) {
+          return null;
+        }
+        records.advance();
+        return current();
+      }
+    };
+  }
+
+  private <V> Product2<K, V> current() {
+    return decoder.readPair(records.array(), records.keyStart(), records.valueStart(), records.end());
+  }
+
+  @SuppressWarnings("unchecked") // Without an aggregator, values are the result.
+  private Iterator<Product2<K, C>> sorted(Ordering<K> ordering) throws IOException {
+    PairSorter sorter = fill(KeyOrdering.of(ordering));
+    if (rest != null) {
+      return sortInSpark((Iterator<Product2<K, C>>) (Iterator<?>) handOver(sorter, rest));
+    }
+    sorter.startReading();
+    return new PairIterator<K, C>() {
+      private final SortedPairs<K, C> inEngine = new SortedPairs<>(sorter, decoder);
+      private @Nullable Iterator<Product2<K, C>> inSpark;
+
+      @Override
+      @Nullable Product2<K, C> find() throws IOException {
+        Product2<K, C> pair = inSpark == null ? inEngine.find() : nextOrNull(inSpark);
+        if (pair == null && inSpark == null && sorter.lostOrder()) {
+          sorter.abandonOrder();
+          inSpark = sortInSpark(inEngine);
+          return nextOrNull(inSpark);
+        }
+        return pair;
+      }
+    };
+  }
+
+  @SuppressWarnings("unchecked") // After a map-side combine, the values are combiners.
+  private Iterator<Product2<K, C>> grouped(Aggregator<K, Object, C> functions) throws IOException {
+    PairSorter sorter = fill(KeyOrdering.forGrouping());
+    boolean combined = dependency.mapSideCombine();
+    if (rest != null) {
+      Iterator<?> pairs = handOver(sorter, rest);
+      Iterator<?> groups =
+          combined
+              ? functions.combineCombinersByKey((Iterator<Product2<K, C>>) pairs, task.context)
+              : functions.combineValuesByKey((Iterator<Product2<K, Object>>) pairs, task.context);
+      return (Iterator<Product2<K, C>>) groups;
+    }
+    sorter.startReading();
+    Function1<Object, C> create = functions.createCombiner();
+    return combined
+        ? new GroupedPairs<>(sorter, decoder, (key, first) -> first, functions.mergeCombiners())
+        : new GroupedPairs<>(
+            sorter, decoder, (key, first) -> create.apply(first), functions.mergeValue());
+  }
+
+  /** Moves fetched records to a new sorter, and sets {@link #rest} if it has to stop early. */
+  private PairSorter fill(KeyOrdering ordering) throws IOException {
+    PairSorter sorter = new PairSorter(task, ordering.collation);
+    RecordBatch batch = new RecordBatch();
+    while (rest == null && records.hasNext()) {
+      records.advance();
+      byte[] bytes = records.array();
+      int keyStart = records.keyStart();
+      int valueStart = records.valueStart();
+      if (ordering.keys.matches(bytes, keyStart)
+          && PairDecoder.isMovable(bytes[valueStart])
+          && records.end() - keyStart <= PairSorter.MAX_RECORD_BYTES
+          && !sorter.hasNoOrder()) {
+        batch.add(bytes, keyStart, valueStart - keyStart, records.end() - valueStart);
+        sorter.insertIfDue(batch);
+      } else {
+        Iterator<Product2<K, Object>> first =
+            PairIterator.of(Collections.singleton(this.<Object>current()).iterator());
+        rest = PairIterator.concat(first, fetched());
+      }
+    }
+    sorter.insertAll(batch);
+    return sorter;
+  }
+
+  private Iterator<Product2<K, Object>> handOver(
+      PairSorter sorter, Iterator<Product2<K, Object>> unread) throws IOException {
+    return PairIterator.concat(SortedPairs.unordered(sorter, decoder), unread);
+  }
+
+  private Iterator<Product2<K, C>> sortInSpark(Iterator<Product2<K, C>> pairs) {
+    Option<Aggregator<K, C, C>> none = Option.empty();
+    return Internals.externalSorter(
+            task.context, none, Option.empty(), dependency.keyOrdering(), dependency.serializer())
+        .insertAllAndUpdateMetrics(new InterruptibleIterator<>(task.context, pairs));
+  }
+}

@@ -1,0 +1,180 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.Collation;
+import io.ferberite.bridge.KeyOrder;
+import io.ferberite.bridge.KeySorter;
+import io.ferberite.bridge.MergePlan;
+import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.RecordBatch;
+import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.SortedRun;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.apache.spark.network.util.JavaUtils;
+
+/**
+ * An external sort of encoded pairs by key, which can give its memory back even while it is read.
+ *
+ * <p>Whatever order it is read in, pairs with equal keys come in input order.
+ */
+final class PairSorter extends NativeConsumer {
+  /** Two of these fit a merge's buffer. With larger ones, Spark's own sorter is as fast. */
+  static final int MAX_RECORD_BYTES = 16 << 10;
+
+  private static final int BUFFER_BYTES = 64 << 10;
+  private static final Collation INPUT_ORDER = Collation.known(KeyOrder.NONE);
+
+  private final KeySorter sorter;
+  private final Merger merger;
+  private final int fanIn;
+  private final List<SpilledRun> spilled = new ArrayList<>();
+  private Collation collation;
+
+  private boolean reading;
+
+  /** The spills and then the runs in memory, and how many records of each have been read. */
+  private List<SortedRun> runs = new ArrayList<>();
+
+  private long[] consumed = {};
+  private boolean mustRestart;
+
+  PairSorter(ShuffleTask task, Collation collation) {
+    super(task, new SpillFiles(task));
+    this.collation = collation;
+    long shareBytes = task.memory.taskShareBytes();
+    fanIn = (int) Math.max(4, Math.min(128, shareBytes / 24 / BUFFER_BYTES));
+    sorter = new KeySorter(collation, 1, shareBytes, task.context::killTaskIfInterrupted);
+    sorter.leaveRunsUnsortedWithoutOrder();
+    merger = newMerger();
+    open((long) fanIn * BUFFER_BYTES);
+  }
+
+  /** A merger takes half its memory as buffers, and ours never need more. */
+  private Merger newMerger() {
+    return new Merger(2L * fanIn * BUFFER_BYTES);
+  }
+
+  /** Whether the comparator has ruled out every guess of its order. */
+  boolean hasNoOrder() {
+    return collation.order() == null;
+  }
+
+  @Override
+  long tryInsert(RecordBatch batch, long limitBytes) throws IOException {
+    return sorter.insert(batch, limitBytes - (long) fanIn * BUFFER_BYTES);
+  }
+
+  @Override
+  void insertOversized(RecordBatch batch) {
+    throw new IllegalStateException("Ferberite: the memory floor must hold a batch");
+  }
+
+  @Override
+  void spillRecords() throws IOException {
+    List<SortedRun> inMemory = sorter.runs(0);
+    if (inMemory.isEmpty()) {
+      return;
+    }
+    long[] skipped = new long[inMemory.size()];
+    if (reading) {
+      skipped = Arrays.copyOfRange(consumed, spilled.size(), consumed.length);
+      // The reader may be on another thread, so its batch is left alone.
+      merger.stop();
+      mustRestart = true;
+      consumed = Arrays.copyOf(consumed, spilled.size() + 1);
+      consumed[spilled.size()] = 0;
+    }
+    spilled.add(write(inMemory, skipped));
+    sorter.clear();
+    runs = new ArrayList<>(spilled);
+  }
+
+  /** If the order is lost on the way, the rest of the runs follow one another. */
+  private SpilledRun write(List<? extends SortedRun> inputs, long[] skipped) throws IOException {
+    SpilledRun run = new SpilledRun(spills.create());
+    try (Merger writing = newMerger();
+        SpilledRun.Writer out = run.write()) {
+      writing.start(collation, inputs, skipped);
+      out.appendAll(writing);
+      if (writing.gaveUp()) {
+        writing.start(INPUT_ORDER, inputs, writing.consumed());
+        out.appendAll(writing);
+      }
+    }
+    return run;
+  }
+
+  @Override
+  boolean releasePages() throws IOException {
+    spillRecords();
+    sorter.releaseBuffer();
+    return true;
+  }
+
+  /** Ends the input. */
+  synchronized void startReading() throws IOException {
+    sorter.releaseBuffer();
+    shrinkTo(sorter.sizeBytes());
+    MergePlan.reduce(
+        spilled,
+        fanIn - 1,
+        group -> {
+          SpilledRun merged = write(group, new long[group.size()]);
+          group.forEach(SpilledRun::delete);
+          return merged;
+        });
+    runs = new ArrayList<>(spilled);
+    runs.addAll(sorter.runs(0));
+    consumed = new long[runs.size()];
+    reading = true;
+    mustRestart = true;
+  }
+
+  /** Gives the pairs that are left run after run, for Spark to sort or combine. */
+  synchronized void abandonOrder() {
+    collation = INPUT_ORDER;
+    mustRestart = true;
+  }
+
+  /** Moves to the next pair. Returns false at the end, or when the order has been lost. */
+  boolean next() throws IOException {
+    return merger.nextInBatch() || (nextBatch() && merger.nextInBatch());
+  }
+
+  private synchronized boolean nextBatch() throws IOException {
+    if (isClosed()) {
+      return false;
+    }
+    if (mustRestart) {
+      mustRestart = false;
+      merger.start(collation, runs, consumed);
+    }
+    boolean found = merger.nextBatch();
+    consumed = merger.consumed();
+    if (!found && !merger.gaveUp()) {
+      close();
+    }
+    return found;
+  }
+
+  /** Whether {@link #next} has stopped early. */
+  boolean lostOrder() {
+    return merger.gaveUp();
+  }
+
+  byte[] bytes() {
+    return merger.batch();
+  }
+
+  RunRecord record() {
+    return merger.record();
+  }
+
+  @Override
+  void closeNative() {
+    sorter.close();
+    JavaUtils.closeQuietly(merger);
+  }
+}

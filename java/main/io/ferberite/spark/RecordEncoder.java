@@ -1,0 +1,13 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.RecordBatch;
+import org.jspecify.annotations.Nullable;
+
+/** Writes a map's records into a batch, in place of the dependency's serializer. */
+interface RecordEncoder extends AutoCloseable {
+  /** Writes the key and the value of a record that the caller begins and ends. */
+  void encode(@Nullable Object key, @Nullable Object value, int partition, RecordBatch batch);
+
+  @Override
+  void close();
+}

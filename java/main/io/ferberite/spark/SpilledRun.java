@@ -1,0 +1,69 @@
+package io.ferberite.spark;
+
+import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.SortedRun;
+import io.ferberite.bridge.SpillStore;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.UUID;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.serializer.SerializerManager;
+import org.apache.spark.storage.BlockId;
+import org.apache.spark.storage.TempLocalBlockId;
+
+/** A run of pairs in a spill, compressed as {@code spark.shuffle.spill.compress} says. */
+final class SpilledRun implements SortedRun {
+  /** Spark chooses the compression by the kind of block. */
+  private static final BlockId KIND = new TempLocalBlockId(new UUID(0, 0));
+
+  private final SerializerManager streams = SparkEnv.get().serializerManager();
+  private final SpillStore.Spill file;
+  private long rawBytes = END_MARK_BYTES;
+
+  SpilledRun(SpillStore.Spill file) {
+    this.file = file;
+  }
+
+  Writer write() throws IOException {
+    return new Writer(streams.wrapForCompression(KIND, file.write()));
+  }
+
+  @Override
+  public long rawBytes() {
+    return rawBytes;
+  }
+
+  @Override
+  public InputStream open() throws IOException {
+    return streams.wrapForCompression(KIND, file.read());
+  }
+
+  void delete() {
+    file.delete();
+  }
+
+  /** Closing it ends the run. */
+  final class Writer implements Closeable {
+    private final OutputStream out;
+
+    private Writer(OutputStream out) {
+      this.out = out;
+    }
+
+    void appendAll(Merger merger) throws IOException {
+      while (merger.nextBatch()) {
+        out.write(merger.batch(), 0, merger.batchLength());
+        rawBytes += merger.batchLength();
+      }
+    }
+
+    @Override
+    public void close() throws IOException {
+      try (OutputStream closing = out) {
+        closing.write(SortedRun.endMark());
+      }
+    }
+  }
+}
