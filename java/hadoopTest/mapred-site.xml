@@ -21,4 +21,8 @@
     <name>mapreduce.client.progressmonitor.pollinterval</name>
     <value>20</value>
   </property>
+  <property>
+    <name>mapreduce.jobtracker.staging.root.dir</name>
+    <value>${hadoop.tmp.dir}/staging</value>
+  </property>
 </configuration>

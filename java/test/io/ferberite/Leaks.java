@@ -3,6 +3,7 @@ package io.ferberite;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.ferberite.bridge.NativeLibrary;
+import io.ferberite.bridge.NativeObject;
 import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,11 +20,19 @@ public final class Leaks implements AfterEachCallback {
   public static void assertNone() throws InterruptedException {
     // The other tasks of a failed job end a little after the job.
     for (int waits = 0; waits < 200 && NativeLibrary.openHandles() > 0; waits++) {
-      System.gc();
       Thread.sleep(50);
     }
     assertEquals(0, NativeLibrary.openHandles(), "open native objects");
     assertEquals(0, NativeLibrary.reservedBytes(), "reserved native bytes");
+  }
+
+  /** Frees what a failed reducer has left, as the next task in the JVM would. */
+  public static void collectAbandoned() throws InterruptedException {
+    for (int tries = 0; tries < 100 && NativeLibrary.openHandles() > 0; tries++) {
+      System.gc();
+      Thread.sleep(20);
+      NativeObject.closeAbandoned();
+    }
   }
 
   /** The files below a folder, which may be changing. */

@@ -1,6 +1,7 @@
 package io.ferberite;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.platform.engine.discovery.DiscoverySelectors.selectClass;
 
@@ -14,6 +15,8 @@ public final class Upstream {
   private Upstream() {}
 
   public static void assertPassesOnTheEngine(String className) throws ClassNotFoundException {
+    assertNotNull(
+        System.getProperty("test.build.data"), "without this, some of these tests delete all of /tmp");
     var request =
         LauncherDiscoveryRequestBuilder.request().selectors(selectClass(Class.forName(className)));
     SummaryGeneratingListener listener = new SummaryGeneratingListener();

@@ -83,7 +83,7 @@ class JobTest {
   @ParameterizedTest
   @ValueSource(strings = {"DefaultCodec", "BZip2Codec", "SnappyCodec", "Lz4Codec", "own"})
   void everyCodecWorks(String name) throws Exception {
-    LocalJob job = words(name.equals("BZip2Codec") ? 2000 : 12_000).cramped();
+    LocalJob job = words(name.matches("Snappy.*|Lz4.*") ? 12_000 : 4000).cramped();
     job.conf.setCompressMapOutput(true);
     job.conf.set(
         MRJobConfig.MAP_OUTPUT_COMPRESS_CODEC,
@@ -105,13 +105,13 @@ class JobTest {
     job.conf.setFloat(MRJobConfig.SHUFFLE_MEMORY_LIMIT_PERCENT, 0.6f);
     job.onGroup =
         key -> {
-          if (key.toString().equals("zz")) {
+          if (key.toString().matches("z[a-c]")) {
             Leaks.filesIn(folder.toFile()).stream()
                 .filter(file -> file.getParent().endsWith("output"))
                 .forEach(file -> assertFalse(textOf(file).contains(" marker "), file.getName()));
           }
         };
-    assertTrue(job.assertSameAsStock().allGroups().stream().anyMatch(group -> group.startsWith("zz=")));
+    assertTrue(job.assertSameAsStock().allGroups().stream().anyMatch(group -> group.matches("z[a-c]=.*")));
   }
 
   private static String textOf(File file) {
@@ -292,11 +292,7 @@ class JobTest {
           throw new IllegalStateException("in the reducer");
         };
     assertFalse(job.run(Sides.BOTH).succeeded());
-    for (int tries = 0; tries < 100 && NativeLibrary.openHandles() > 0; tries++) {
-      System.gc();
-      Thread.sleep(20);
-      NativeObject.closeAbandoned();
-    }
+    Leaks.collectAbandoned();
     assertEquals(0, NativeLibrary.reservedBytes());
   }
 

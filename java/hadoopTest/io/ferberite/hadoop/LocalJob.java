@@ -17,6 +17,7 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MapTask;
 import org.apache.hadoop.mapred.OutputCollector;
@@ -201,6 +202,9 @@ final class LocalJob {
   }
 
   private static String brief(Object field) {
+    if (field instanceof BytesWritable bytes) {
+      return bytes.getLength() + "#" + bytes.hashCode();
+    }
     String text = field.toString();
     return text.length() < 200 ? text : text.length() + "#" + text.hashCode();
   }

@@ -36,7 +36,11 @@ class UpstreamTest {
         "mapreduce.lib.map.TestMultithreadedMapper",
         "mapreduce.TestMapperReducerCleanup"
       })
-  void passes(String name) throws ClassNotFoundException {
+  void passes(String name) throws Exception {
     Upstream.assertPassesOnTheEngine("org.apache.hadoop." + name);
+    if (name.endsWith("Cleanup")) {
+      // It makes reducers fail.
+      Leaks.collectAbandoned();
+    }
   }
 }

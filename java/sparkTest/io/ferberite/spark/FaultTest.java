@@ -41,9 +41,10 @@ class FaultTest {
   @Test
   void aFullDiskAtAnyWriteCommitsNothing() throws IOException {
     IOException full = new IOException("No space left on device");
+    RowShuffle undisturbed = new RowShuffle(spark, 1, 3);
     int writes;
     try (TestTask task = new TestTask()) {
-      writes = FaultyOutput.write(new RowShuffle(spark, 1, 3), task, IDS, number -> {});
+      writes = FaultyOutput.write(undisturbed, task, IDS, number -> {});
     }
     assertTrue(writes >= 3);
     for (int i = 0; i < writes; i++) {

@@ -131,7 +131,6 @@ final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAl
   @Override
   public void beforeEach(ExtensionContext context) {
     use();
-    SparkSession.setActiveSession(session);
   }
 
   @Override
