@@ -122,7 +122,11 @@ impl<S: SpillStore> PartitionWriter<S> {
     pub fn spill_record(&mut self, batch: Batch<impl Read>) -> Result<()> {
         ensure!(batch.partitions.len() == 1, Misuse, "the budget cannot hold one batch");
         let partition = batch.partitions[0];
-        ensure!(partition < self.options.limits.partition_count, Misuse, "no partition {partition}");
+        ensure!(
+            partition < self.options.limits.partition_count,
+            Misuse,
+            "no partition {partition}"
+        );
         self.spill()?;
         let spill = self.write_spill(|this, sink| {
             let emit = |block: &[u8], tally| sink.put(Piece { partition, tally, block });
@@ -150,7 +154,8 @@ impl<S: SpillStore> PartitionWriter<S> {
                 start = 0;
             }
             let group: Vec<_> = self.spills.drain(start..start + count).collect();
-            let joined = self.write_spill(|this, sink| join(&mut open(&mut this.store, &group)?, sink))?;
+            let joined =
+                self.write_spill(|this, sink| join(&mut open(&mut this.store, &group)?, sink))?;
             self.spills.insert(start, joined);
             start += 1;
         }

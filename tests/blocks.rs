@@ -28,7 +28,12 @@ fn unsafe_row(kinds: &[u8], number: usize, random: &mut Rng) -> Vec<u8> {
             3 => (f64::from(random.u8(..9)) / 7.0).to_bits(),
             4 => append(noise(50), 0),
             5 => append(noise(17), 16),
-            6 => append(["", "a", "a\0", "the same start 1 and end", "the same start 2 and end"][random.usize(..5)].into(), 0),
+            6 => append(
+                ["", "a", "a\0", "the same start 1 and end", "the same start 2 and end"]
+                    [random.usize(..5)]
+                .into(),
+                0,
+            ),
             _ if random.bool() => append(vec![b'x'; random.usize(..70)], 0),
             _ => 0,
         };
@@ -53,7 +58,11 @@ fn pairs(kinds: [u8; 2], count: usize, seed: u64) -> Vec<Item> {
         3 => vec![7; random.usize(..40)],
         _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(number % 99 > 0)]].concat(),
     };
-    let pair = |number| Item { partition: 0, key: field(kinds[0], number), value: field(kinds[1], number) };
+    let pair = |number| Item {
+        partition: 0,
+        key: field(kinds[0], number),
+        value: field(kinds[1], number),
+    };
     (0..count).map(pair).collect()
 }
 
@@ -127,7 +136,8 @@ proptest! {
 
 fn trailer_start(partition: &[u8]) -> usize {
     let is_trailer = |&at: &usize| {
-        partition[at..at + 2] == [0xe1, 0] && usize::from(partition[at + 2]) + 7 == partition.len() - at
+        partition[at..at + 2] == [0xe1, 0]
+            && usize::from(partition[at + 2]) + 7 == partition.len() - at
     };
     (0..partition.len() - 8).rev().find(is_trailer).unwrap()
 }

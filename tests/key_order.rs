@@ -56,8 +56,12 @@ fn items(count: usize, prefix_len: usize, partition_count: u32, seed: u64) -> Ve
     let mut random = fastrand::Rng::with_seed(seed);
     let (max_len, alphabet) = (random.usize(1..30), random.usize(1..=5));
     let item = |number: usize| {
-        let mut key = vec![b'p'; if random.u8(..) < 9 { random.usize(..=prefix_len) } else { prefix_len }];
-        key.extend((0..random.usize(..max_len)).map(|_| [0, 0xff, 0x80, 1, random.u8(..)][random.usize(..alphabet)]));
+        let mut key =
+            vec![b'p'; if random.u8(..) < 9 { random.usize(..=prefix_len) } else { prefix_len }];
+        key.extend(
+            (0..random.usize(..max_len))
+                .map(|_| [0, 0xff, 0x80, 1, random.u8(..)][random.usize(..alphabet)]),
+        );
         let value = number.to_le_bytes().repeat(if number % 50 == 0 { 40 } else { 1 });
         Item { partition: random.u32(..partition_count), key, value }
     };
@@ -126,7 +130,8 @@ proptest! {
 #[test]
 fn keys_that_each_extend_the_last_do_not_deepen_the_stack() {
     let key = |len: usize| [vec![7; 8 * (len / 2)], vec![8; 9]].concat();
-    let items: Vec<_> = (0..3000).map(|len| Item { partition: 0, key: key(len), value: vec![] }).collect();
+    let items: Vec<_> =
+        (0..3000).map(|len| Item { partition: 0, key: key(len), value: vec![] }).collect();
     let sort = move || seal(&items, &KeyOrder::new(BYTES, &[], false), 1).ends[0];
     let small_stack = std::thread::Builder::new().stack_size(96 << 10);
     assert!(small_stack.spawn(sort).unwrap().join().unwrap() > 0);

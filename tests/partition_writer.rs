@@ -65,7 +65,8 @@ fn sizes_are_swept_across_page_and_block_boundaries() {
     });
     let hashes = items.iter().filter(|item| item.partition == 0);
     let hashes = hashes.map(|item| twox_hash::XxHash64::oneshot(0, &item.value));
-    let (xor, sum) = hashes.fold((0, 0u64), |(xor, sum), hash| (xor ^ hash, sum.wrapping_add(hash)));
+    let (xor, sum) =
+        hashes.fold((0, 0u64), |(xor, sum), hash| (xor ^ hash, sum.wrapping_add(hash)));
     assert_eq!(checksums, [xor ^ sum.rotate_left(27); 2]);
 }
 

@@ -75,9 +75,8 @@ impl ColumnWriter {
         let fingerprint = |string: &Field| {
             string.word(0) ^ string.word(string.len().saturating_sub(8).max(8)).rotate_left(23)
         };
-        let same = |a: &Field, b: &Field| {
-            a.len() == b.len() && (a.len() <= 8 || a.bytes() == b.bytes())
-        };
+        let same =
+            |a: &Field, b: &Field| a.len() == b.len() && (a.len() <= 8 || a.bytes() == b.bytes());
         let entries = dictionary::build(strings, &mut self.codes, fingerprint, same);
         self.lanes.push(entries.as_ref().map_or(0, |entries| entries.len() as u8));
 

@@ -114,7 +114,8 @@ impl BlockDecoder {
     }
 
     fn check_complete(&self) -> Result<()> {
-        let StreamState { offset, partition_start, next_partition, end_partition, .. } = self.stream;
+        let StreamState { offset, partition_start, next_partition, end_partition, .. } =
+            self.stream;
         // Empty partitions are never fetched, so an empty stream has been cut too.
         ensure!(offset > 0 && offset == partition_start, Corrupt, "truncated before the trailer");
         if let Some(next) = next_partition {

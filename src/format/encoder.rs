@@ -176,7 +176,9 @@ impl BlockEncoder {
         let len = records.iter().map(Record::len).sum();
         let mut tally = Tally::default();
         if self.options.hash_rows {
-            records.iter().for_each(|row| tally.add_hash(XxHash64::oneshot(0, row.value().bytes())));
+            records
+                .iter()
+                .for_each(|row| tally.add_hash(XxHash64::oneshot(0, row.value().bytes())));
         }
         let layout = self.choose_layout(records, len)?;
         tally.stock_bytes = match self.options.codec {

@@ -9,8 +9,8 @@
 //! codec and the checksum around the records are left to the host's streams.
 
 use super::Record;
-use crate::error::ensure;
 use crate::Result;
+use crate::error::ensure;
 
 pub const END_MARK: [u8; 2] = [0xff; 2];
 
@@ -18,7 +18,11 @@ pub const END_MARK: [u8; 2] = [0xff; 2];
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Head {
     /// The offsets of the key, the value and the next record, which may lie past the bytes.
-    Record { key: usize, value: usize, end: usize },
+    Record {
+        key: usize,
+        value: usize,
+        end: usize,
+    },
     End,
     /// The bytes end inside the lengths.
     Incomplete,

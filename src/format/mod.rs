@@ -13,8 +13,8 @@ mod record;
 mod rows;
 mod varint;
 
-pub use block::write_trailer;
 pub(crate) use block::MAX_BLOCK_BYTES;
+pub use block::write_trailer;
 pub use codec::Codec;
 pub use decoder::BlockDecoder;
 pub use encoder::{BlockEncoder, BlockOptions, Shape, Tally};

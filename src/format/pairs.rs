@@ -48,7 +48,8 @@ impl PairPacker {
         let most = len / Record::HEADER_BYTES;
         ensure!((1..=most).contains(&count), Corrupt, "{count} pairs in {len} bytes");
         let [keys, values] = &mut self.columns;
-        let total = count * Record::HEADER_BYTES + keys.take(input, count)? + values.take(input, count)?;
+        let total =
+            count * Record::HEADER_BYTES + keys.take(input, count)? + values.take(input, count)?;
         ensure!(total == len, Corrupt, "pairs of {total} bytes in a block of {len}");
 
         let (mut at, mut last_key, mut last_value) = (0, 0, 0);
@@ -67,7 +68,8 @@ impl PairPacker {
 /// The start and the length of each word of a field, from its end to its start.
 #[inline(always)]
 fn word_places(len: usize) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
-    (0..len.div_ceil(8)).map(move |word| ((len - word * 8).saturating_sub(8), (len - word * 8).min(8)))
+    (0..len.div_ceil(8))
+        .map(move |word| ((len - word * 8).saturating_sub(8), (len - word * 8).min(8)))
 }
 
 impl Column {
@@ -119,7 +121,11 @@ impl Column {
         let (mut total, mut last_len) = (0, 0);
         for index in 0..count {
             let shared = self.shared[index] as usize;
-            ensure!(shared <= last_len, Corrupt, "{shared} bytes shared with a field of {last_len}");
+            ensure!(
+                shared <= last_len,
+                Corrupt,
+                "{shared} bytes shared with a field of {last_len}"
+            );
             last_len = self.len(index);
             total += last_len;
         }

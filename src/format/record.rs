@@ -21,7 +21,8 @@ impl<'a> Record<'a> {
     /// The record at the start of `bytes`, which [`Self::checked_len`] has accepted.
     #[inline(always)]
     pub fn at(bytes: &'a [u8]) -> Self {
-        let header = u64::from_le_bytes(*bytes.first_chunk().expect("lengths are checked on entry"));
+        let header =
+            u64::from_le_bytes(*bytes.first_chunk().expect("lengths are checked on entry"));
         Self { rest: bytes, key_len: header as u32, value_len: (header >> 32) as u32 }
     }
 

@@ -87,7 +87,8 @@ impl RowPacker {
             }
         }
 
-        let rests = rows.iter().zip(&self.ends).map(|(row, &end)| row.value().part(end, usize::MAX));
+        let rests =
+            rows.iter().zip(&self.ends).map(|(row, &end)| row.value().part(end, usize::MAX));
         let has_rests = rests.clone().any(|rest| !rest.is_empty());
         out.number(usize::from(has_rests));
         if has_rests {

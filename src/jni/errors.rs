@@ -44,7 +44,8 @@ impl<T: Default> ErrorPolicy<T, Error> for Throw {
     ) -> jni::errors::Result<T> {
         let class = match &error {
             Error::Io(cause) => {
-                if let Some(Thrown(thrown)) = cause.get_ref().and_then(|cause| cause.downcast_ref()) {
+                if let Some(Thrown(thrown)) = cause.get_ref().and_then(|cause| cause.downcast_ref())
+                {
                     // A throw that succeeds is reported as an error.
                     env.throw(&**thrown).ok();
                     return Ok(T::default());

@@ -193,7 +193,8 @@ impl Merge {
             let cursors = self.waiting.drain(..).map(skip).collect::<Result<_>>()?;
             self.engine = Some(Merger::new(order, cursors)?);
         }
-        let merger = self.engine.as_mut().ok_or_else(|| Error::Misuse("no merge has begun".into()))?;
+        let merger =
+            self.engine.as_mut().ok_or_else(|| Error::Misuse("no merge has begun".into()))?;
         self.batch.resize(BATCH_BYTES + 32, 0);
         self.runs.resize(BATCH_RECORDS, 0);
         let (batch, sources) = (&mut self.batch[..], &mut self.runs[..]);

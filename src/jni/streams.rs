@@ -141,7 +141,9 @@ pub struct ArrayReader<'a, 'local> {
 
 impl Read for ArrayReader<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.array.get_region(self.env, self.offset, cast_slice_mut(buffer)).map_err(Error::from)?;
+        self.array
+            .get_region(self.env, self.offset, cast_slice_mut(buffer))
+            .map_err(Error::from)?;
         self.offset += buffer.len() as jint;
         Ok(buffer.len())
     }

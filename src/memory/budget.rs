@@ -43,7 +43,9 @@ impl Budget {
         let limit_bytes = self.0.limit_bytes.load(Relaxed);
         let add = |used: usize| used.checked_add(bytes).filter(|&total| total <= limit_bytes);
         if let Err(used) = self.0.used_bytes.fetch_update(Relaxed, Relaxed, add) {
-            return Err(Error::OverBudget { short_bytes: used.saturating_add(bytes) - limit_bytes });
+            return Err(Error::OverBudget {
+                short_bytes: used.saturating_add(bytes) - limit_bytes,
+            });
         }
         RESERVED_IN_PROCESS.fetch_add(bytes, Relaxed);
         Ok(Reservation { budget: self.clone(), bytes })

@@ -98,7 +98,8 @@ impl Cursor {
                 if start + end > bytes.len() {
                     break;
                 }
-                extents[count] = Extent { start, key: start + key, value: start + value, end: start + end };
+                extents[count] =
+                    Extent { start, key: start + key, value: start + value, end: start + end };
                 (count, start) = (count + 1, start + end);
             }
             if count > 0 {

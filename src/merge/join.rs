@@ -89,7 +89,8 @@ pub struct StoredRun<R> {
 
 impl<R: Read> StoredRun<R> {
     pub fn open(source: R) -> Result<Self> {
-        let mut run = Self { source, offset: 0, partition: 0, block_len: 0, tally: Tally::default() };
+        let mut run =
+            Self { source, offset: 0, partition: 0, block_len: 0, tally: Tally::default() };
         run.read_header()?;
         Ok(run)
     }

@@ -119,7 +119,8 @@ impl Merger {
         }
         let mut merger = Self { order, inputs, nodes: vec![EXHAUSTED; count.max(1)] };
         for node in (1..count).rev() {
-            (winners[node], merger.nodes[node]) = merger.play(winners[2 * node], winners[2 * node + 1]);
+            (winners[node], merger.nodes[node]) =
+                merger.play(winners[2 * node], winners[2 * node + 1]);
         }
         merger.nodes[0] = winners[1];
         Ok(merger)

@@ -5,5 +5,5 @@ mod join;
 mod loser_tree;
 
 pub use cursor::Cursor;
-pub use loser_tree::Merger;
 pub use join::{Piece, PieceSink, PieceWriter, Run, StoredRun, join};
+pub use loser_tree::Merger;

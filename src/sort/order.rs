@@ -4,7 +4,9 @@ use crate::format::{Field, ifile};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyView {
     /// The bytes after the first `skip`, unsigned, with a prefix before what extends it.
-    Bytes { skip: usize },
+    Bytes {
+        skip: usize,
+    },
     /// The same, after a variable-length integer.
     AfterVint,
     /// Big-endian IEEE 754, in Java's total order: -0.0 below 0.0, and all NaNs equal and last.

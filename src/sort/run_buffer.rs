@@ -182,7 +182,9 @@ impl RunBuffer {
         for group in entries.chunk_by_mut(|a, b| partition_of(a) == partition_of(b)) {
             let partition = partition_of(&group[0]);
             sort.sort(group, 0);
-            group.iter_mut().for_each(|[_, pointer]| *pointer = pointer::moved(*pointer, partition));
+            group
+                .iter_mut()
+                .for_each(|[_, pointer]| *pointer = pointer::moved(*pointer, partition));
         }
         front.iter_mut().zip(&*entries).for_each(|(pointer, entry)| *pointer = entry[1]);
     }
@@ -195,7 +197,8 @@ impl RunBuffer {
         let before = &mut scratch[..pointers.len()];
         before.copy_from_slice(pointers);
         for (place, &source) in pointers.iter_mut().zip(sources) {
-            let moved = before.get_mut(source as usize).map_or(TAKEN, |at| std::mem::replace(at, TAKEN));
+            let moved =
+                before.get_mut(source as usize).map_or(TAKEN, |at| std::mem::replace(at, TAKEN));
             let valid = moved != TAKEN && pointer::partition(moved) == pointer::partition(*place);
             ensure!(valid, Misuse, "not a permutation within partitions");
             *place = moved;

@@ -155,7 +155,9 @@ impl Output {
     /// Checks against the standard library's stable sort.
     pub fn assert_holds(&self, items: &[Item]) {
         let mut expected = BTreeMap::<u32, Vec<Item>>::new();
-        items.iter().for_each(|item| expected.entry(item.partition).or_default().push(item.clone()));
+        items
+            .iter()
+            .for_each(|item| expected.entry(item.partition).or_default().push(item.clone()));
         assert!(self.partitions.iter().map(|(partition, ..)| partition).eq(expected.keys()));
         for ((partition, bytes, _), items) in self.partitions.iter().zip(expected.values()) {
             assert!(decode(bytes, 0).unwrap() == encode(items), "partition {partition} differs");
@@ -195,8 +197,10 @@ pub struct Host {
 
 impl Host {
     pub fn new(options: WriterOptions, memory_bytes: usize) -> Self {
-        let (budget, disk) = (Budget::new(options.blocks.scratch_bytes() + memory_bytes), Rc::default());
-        let writer = PartitionWriter::new(budget.clone(), options, Store(Rc::clone(&disk))).unwrap();
+        let (budget, disk) =
+            (Budget::new(options.blocks.scratch_bytes() + memory_bytes), Rc::default());
+        let writer =
+            PartitionWriter::new(budget.clone(), options, Store(Rc::clone(&disk))).unwrap();
         Self { writer, budget, disk }
     }
 
@@ -217,7 +221,10 @@ impl Host {
 
     pub fn close_and_assert_no_leak(self) {
         drop(self.writer);
-        assert_eq!((self.budget.used_bytes(), self.disk.live.get(), self.disk.open.get()), (0, 0, 0));
+        assert_eq!(
+            (self.budget.used_bytes(), self.disk.live.get(), self.disk.open.get()),
+            (0, 0, 0)
+        );
     }
 }
 

@@ -5,7 +5,9 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.util.concurrent.Callable;
 
-/** Runs code with a second copy of the product's classes, on a platform that it has no library for. */
+/**
+ * Runs code with a second copy of the product's classes, on a platform that it has no library for.
+ */
 public final class Unsupported {
   private Unsupported() {}
 

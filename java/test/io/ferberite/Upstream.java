@@ -16,7 +16,8 @@ public final class Upstream {
 
   public static void assertPassesOnTheEngine(String className) throws ClassNotFoundException {
     assertNotNull(
-        System.getProperty("test.build.data"), "without this, some of these tests delete all of /tmp");
+        System.getProperty("test.build.data"),
+        "without this, some of these tests delete all of /tmp");
     var request =
         LauncherDiscoveryRequestBuilder.request().selectors(selectClass(Class.forName(className)));
     SummaryGeneratingListener listener = new SummaryGeneratingListener();

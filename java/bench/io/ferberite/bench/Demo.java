@@ -17,7 +17,8 @@ public final class Demo {
     if (INPUT.isEmpty()) {
       Launcher.prepareTpch(TPCH_SCALE);
     }
-    System.out.println("Each engine checks its result and warms up, and is then timed " + RUNS + " times.");
+    System.out.println(
+        "Each engine checks its result and warms up, and is then timed " + RUNS + " times.");
     List<Comparison> rows = new ArrayList<>();
     rows.add(Launcher.compare(Job.DEMO_SQL, RUNS, 3));
     if (INPUT.isEmpty()) {

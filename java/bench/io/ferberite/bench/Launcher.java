@@ -23,7 +23,14 @@ final class Launcher {
       System.out.printf("%-20s %-10s", job.label(), engine.name().toLowerCase(Locale.ROOT));
       System.out.flush();
       Path result = DIRECTORY.resolve("result");
-      runJvm(job.host(), Workload.class, job.label(), engine.name(), "" + runs, result.toString(), "" + warmUpSeconds);
+      runJvm(
+          job.host(),
+          Workload.class,
+          job.label(),
+          engine.name(),
+          "" + runs,
+          result.toString(),
+          "" + warmUpSeconds);
       System.out.println();
       try (var in = new ObjectInputStream(Files.newInputStream(result))) {
         results.put(engine, (Measurement) in.readObject());

@@ -9,7 +9,6 @@ import org.apache.hadoop.io.LongWritable;
 import org.apache.hadoop.io.NullWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.Writable;
-import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.Mapper;
 
 /** The mapper of every MapReduce job, which generates its records from its task's number. */
@@ -66,13 +65,13 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
           context.write(first, second);
         }
         case URLS -> {
-          int end = Words.put(Words.skewed(random, 1000), bytes, SITE.length);
+          int end = Words.put(Words.skewed(random, 10), bytes, SITE.length);
           bytes[end] = '/';
           text.set(bytes, 0, Words.put(random.nextInt(1 << 30), bytes, end + 1));
           context.write(text, second);
         }
         case WORDS -> {
-          text.set(bytes, 0, Words.put(Words.skewed(random, 1_000_000), bytes, 0));
+          text.set(bytes, 0, Words.put(Words.skewed(random, 20), bytes, 0));
           context.write(text, one);
         }
         case SECONDARY -> {

@@ -80,7 +80,8 @@ final class RddWorkload extends SparkWorkload {
     return new JavaPairRDD<>(pairs.rdd(), keyTag, valueTag);
   }
 
-  private static <K, V> Iterator<Tuple2<K, V>> records(int map, int count, Generator<K, V> generator) {
+  private static <K, V> Iterator<Tuple2<K, V>> records(
+      int map, int count, Generator<K, V> generator) {
     SplittableRandom random = new SplittableRandom(map);
     return new Iterator<>() {
       private long done;
@@ -124,7 +125,9 @@ final class RddWorkload extends SparkWorkload {
   }
 
   private static boolean isAfter(Object a, Object b) {
-    return a instanceof Long first ? first > (Long) b : Arrays.compareUnsigned((byte[]) a, (byte[]) b) > 0;
+    return a instanceof Long first
+        ? first > (Long) b
+        : Arrays.compareUnsigned((byte[]) a, (byte[]) b) > 0;
   }
 
   private static long hash(Object field) {

@@ -79,7 +79,8 @@ final class SqlWorkload extends SparkWorkload {
   String digest() {
     Dataset<Row> result = query();
     var fields = result.schema().fields();
-    String[] names = IntStream.range(0, fields.length).mapToObj(i -> "c" + i).toArray(String[]::new);
+    String[] names =
+        IntStream.range(0, fields.length).mapToObj(i -> "c" + i).toArray(String[]::new);
     StringBuilder hashed = new StringBuilder(job.group == Job.Group.QUERY ? "0" : "part");
     for (int i = 0; i < fields.length; i++) {
       // Spark refuses to hash maps and variants.
@@ -88,10 +89,10 @@ final class SqlWorkload extends SparkWorkload {
     }
     Column sum = expr("sum(cast(xxhash64(" + hashed + ") as decimal(38)))");
     return result
-            .toDF(names)
-            .withColumn("part", expr("spark_partition_id()"))
-            .agg(sum, expr("count(*)"))
-            .collectAsList()
-            .toString();
+        .toDF(names)
+        .withColumn("part", expr("spark_partition_id()"))
+        .agg(sum, expr("count(*)"))
+        .collectAsList()
+        .toString();
   }
 }

@@ -35,7 +35,8 @@ final class Table {
     table.ratio("Bytes", "%.0f%%", Comparison::bytesPercent);
     if (group != Job.Group.DEMO) {
       table.figure("Stock RSS MB", "%.0f", row -> (double) row.stock().peakResidentBytes() / 1e6);
-      table.figure("Ferberite RSS MB", "%.0f", row -> (double) row.ours().peakResidentBytes() / 1e6);
+      table.figure(
+          "Ferberite RSS MB", "%.0f", row -> (double) row.ours().peakResidentBytes() / 1e6);
     }
     return table.lines(rows);
   }

@@ -1,14 +1,19 @@
 package io.ferberite.bench;
 
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.SplittableRandom;
 
 /** Generates text for the benchmark's records. */
 final class Words {
+  private static final byte[] FILLER = "EEEEFFFFGGGG".repeat(5).getBytes(StandardCharsets.US_ASCII);
+
   private Words() {}
 
-  /** A number below {@code bound}, with small ones as much more common as in Zipf's law. */
-  static int skewed(SplittableRandom random, int bound) {
-    return (int) Math.exp(random.nextDouble() * Math.log(bound));
+  /** A number of up to {@code bits} bits. As in Zipf's law, each length is equally likely. */
+  static int skewed(SplittableRandom random, int bits) {
+    int octave = 1 << random.nextInt(bits);
+    return octave + (random.nextInt() & (octave - 1));
   }
 
   /** Writes the word for a number, and returns the offset after it. Common words are short. */
@@ -19,12 +24,11 @@ final class Words {
     return at;
   }
 
-  /** Fills the bytes with noise that compresses to about half, as TeraGen's rows do. */
+  /** Makes a row of 100 bytes: 40 of noise, and 60 that compress. */
   static void fill(SplittableRandom random, byte[] out) {
-    long bits = 0;
-    for (int at = 0; at < out.length; at++) {
-      bits = at % 8 == 0 ? random.nextLong() : bits >>> 8;
-      out[at] = at < 40 ? (byte) bits : (byte) ('A' + at / 10);
+    ByteBuffer view = ByteBuffer.wrap(out).put(40, FILLER);
+    for (int at = 0; at < 40; at += Long.BYTES) {
+      view.putLong(at, random.nextLong());
     }
   }
 }

@@ -30,6 +30,9 @@ abstract class Workload implements AutoCloseable {
       for (int left = Integer.parseInt(arguments[2]); left > 0; left--) {
         Measurement run = workload.run();
         System.out.printf(" %.2f s", run.seconds());
+        if (run.mapSeconds() > 0) {
+          System.out.printf(" (map %.2f)", run.mapSeconds());
+        }
         System.out.flush();
         runs.add(run);
       }

@@ -45,7 +45,8 @@ class CombinerTest {
   }
 
   static final class OldSum extends MapReduceBase
-      implements org.apache.hadoop.mapred.Reducer<IntWritable, IntWritable, IntWritable, IntWritable> {
+      implements org.apache.hadoop.mapred.Reducer<
+          IntWritable, IntWritable, IntWritable, IntWritable> {
     @Override
     public void reduce(
         IntWritable key,
@@ -97,7 +98,9 @@ class CombinerTest {
     job.conf.setInt(MRJobConfig.MAP_COMBINE_MIN_SPILLS, 1000);
     Result once = job.run(Sides.BOTH);
     assertEquals(3 * RECORDS, once.count(TaskCounter.COMBINE_INPUT_RECORDS));
-    assertEquals(once.count(TaskCounter.COMBINE_OUTPUT_RECORDS), once.count(TaskCounter.REDUCE_INPUT_RECORDS));
+    assertEquals(
+        once.count(TaskCounter.COMBINE_OUTPUT_RECORDS),
+        once.count(TaskCounter.REDUCE_INPUT_RECORDS));
     assertTrue(once.count(TaskCounter.REDUCE_INPUT_RECORDS) > 2 * combined);
   }
 
@@ -115,7 +118,10 @@ class CombinerTest {
   @EnumSource(Api.class)
   void oneThatChangesKeysLosesNothing(Api api) throws Exception {
     Result result = counts(api, key -> key * 7919 % 10_007).run(Sides.BOTH);
-    long total = result.allGroups().stream().mapToLong(group -> Long.parseLong(group.split("=", 2)[1])).sum();
+    long total =
+        result.allGroups().stream()
+            .mapToLong(group -> Long.parseLong(group.split("=", 2)[1]))
+            .sum();
     assertEquals(3 * RECORDS, total);
   }
 
@@ -136,7 +142,8 @@ class CombinerTest {
   void groupsByTheCombinersOwnComparator(Api api) throws Exception {
     LocalJob job = counts(api, key -> key / 100 * 100);
     job.conf.setCombinerKeyGroupingComparator(ByHundreds.class);
-    assertTrue(job.assertSameAsStock(Sides.BOTH).count(TaskCounter.REDUCE_INPUT_RECORDS) <= 3 * 602);
+    assertTrue(
+        job.assertSameAsStock(Sides.BOTH).count(TaskCounter.REDUCE_INPUT_RECORDS) <= 3 * 602);
   }
 
   @Test

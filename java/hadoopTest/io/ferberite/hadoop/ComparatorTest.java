@@ -52,7 +52,8 @@ class ComparatorTest {
     public int compare(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
       assertEquals(16, aLength + bLength);
       assertFalse(busy.getAndSet(true));
-      long sign = order(WritableComparator.readLong(a, aStart), WritableComparator.readLong(b, bStart));
+      long sign =
+          order(WritableComparator.readLong(a, aStart), WritableComparator.readLong(b, bStart));
       busy.set(false);
       return Long.signum(sign);
     }
@@ -94,7 +95,8 @@ class ComparatorTest {
     LocalJob job =
         job(
             (a, b) -> a >> 32 == b >> 32 ? Integer.compare((int) b, (int) a) : Long.compare(a, b),
-            (map, i, random) -> (long) random.nextInt(-900, 900) << 32 | (random.nextInt() & 0xffffffffL));
+            (map, i, random) ->
+                (long) random.nextInt(-900, 900) << 32 | (random.nextInt() & 0xffffffffL));
     job.api = api;
     job.conf.setOutputValueGroupingComparator(ByHighHalf.class);
     Result result = job.assertSameAsStock();
@@ -116,7 +118,8 @@ class ComparatorTest {
 
   @Test
   void anotherMapsOutputOverturnsTheGuessBeforeAnythingIsReleased() throws Exception {
-    Keys signs = (map, i, random) -> map == 2 ? -1 - random.nextInt(1 << 20) : random.nextInt(1 << 20);
+    Keys signs =
+        (map, i, random) -> map == 2 ? -1 - random.nextInt(1 << 20) : random.nextInt(1 << 20);
     assertEquals(0, inJvm(job(Long::compare, signs).assertSameAsStock()));
     Keys alone = (map, i, random) -> map == 2 ? 777_777 : 2L * random.nextInt(900_000);
     Result result = job(ComparatorTest::withException, alone).assertSameAsStock();
@@ -138,7 +141,8 @@ class ComparatorTest {
 
   @Test
   void anOrderThatNoBytesExpressIsExactlyTheComparators() throws Exception {
-    LongBinaryOperator byHash = (a, b) -> Long.compare(a * 0x9e3779b97f4a7c15L, b * 0x9e3779b97f4a7c15L);
+    LongBinaryOperator byHash =
+        (a, b) -> Long.compare(a * 0x9e3779b97f4a7c15L, b * 0x9e3779b97f4a7c15L);
     LocalJob job = job(byHash, (map, i, random) -> random.nextInt(50_000));
     job.conf.setInt(GeneratedInput.MAPS, 6);
     job.conf.setNumReduceTasks(4);
@@ -150,7 +154,10 @@ class ComparatorTest {
     LocalJob job = job((a, b) -> (a * 31 + b * 17) % 3 - 1, (map, i, random) -> random.nextInt(99));
     job.sumValues = true;
     Result result = job.run(Sides.BOTH);
-    long total = result.allGroups().stream().mapToLong(group -> Long.parseLong(group.split("=", 2)[1])).sum();
+    long total =
+        result.allGroups().stream()
+            .mapToLong(group -> Long.parseLong(group.split("=", 2)[1]))
+            .sum();
     assertEquals(3L * RECORDS * (RECORDS - 1) / 2, total);
   }
 
@@ -161,7 +168,8 @@ class ComparatorTest {
           Backwards.class,
           new Text.Comparator() {
             @Override
-            public int compare(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+            public int compare(
+                byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
               return super.compare(b, bStart, bLength, a, aStart, aLength);
             }
           });
@@ -178,7 +186,10 @@ class ComparatorTest {
             out.collect(key, new IntWritable(i));
           }
         };
-    Result result = new LocalJob(folder, Backwards.class, IntWritable.class, records).cramped().assertSameAsStock();
+    Result result =
+        new LocalJob(folder, Backwards.class, IntWritable.class, records)
+            .cramped()
+            .assertSameAsStock();
     assertEquals(0, inJvm(result));
   }
 }

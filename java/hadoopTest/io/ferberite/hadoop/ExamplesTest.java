@@ -11,8 +11,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
-import org.apache.hadoop.mapreduce.Cluster;
-import org.apache.hadoop.mapreduce.TaskCounter;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.hadoop.conf.Configuration;
@@ -25,9 +23,11 @@ import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MapTask;
+import org.apache.hadoop.mapreduce.Cluster;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.mapreduce.task.reduce.Shuffle;
@@ -71,12 +71,15 @@ class ExamplesTest {
 
   /** TeraValidate reports disorder, and a checksum that must be the input's. */
   private void assertValid(String input) throws Exception {
-    assertEquals(validate(input, "unsorted").lines().findFirst(), validate(path("sorted"), "report").lines().findFirst());
+    assertEquals(
+        validate(input, "unsorted").lines().findFirst(),
+        validate(path("sorted"), "report").lines().findFirst());
     assertFalse(Files.readString(folder.resolve("report/part-r-00000")).contains("error"));
   }
 
   private String validate(String input, String output) throws Exception {
-    assertEquals(0, ToolRunner.run(local(), new TeraValidate(), new String[] {input, path(output)}));
+    assertEquals(
+        0, ToolRunner.run(local(), new TeraValidate(), new String[] {input, path(output)}));
     String report = Files.readString(folder.resolve(output + "/part-r-00000"));
     assertTrue(report.startsWith("checksum"));
     return report;
@@ -96,8 +99,10 @@ class ExamplesTest {
 
   private void assertSameAsStock(long records, Setup setup) throws Exception {
     Random random = new Random(1);
-    Stream<String> lines = Stream.generate(() -> random.nextInt(-300, 300) + " " + random.nextInt());
-    Files.writeString(folder.resolve("input"), lines.limit(50_000).collect(Collectors.joining("\n")));
+    Stream<String> lines =
+        Stream.generate(() -> random.nextInt(-300, 300) + " " + random.nextInt());
+    Files.writeString(
+        folder.resolve("input"), lines.limit(50_000).collect(Collectors.joining("\n")));
     JobConf stock = local();
     stock.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, MapTask.MapOutputBuffer.class.getName());
     stock.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, Shuffle.class.getName());
@@ -122,7 +127,9 @@ class ExamplesTest {
     FileInputFormat.setMaxInputSplitSize(job, 200_000);
     FileOutputFormat.setOutputPath(job, new org.apache.hadoop.fs.Path(path(output)));
     assertTrue(job.waitForCompletion(false));
-    return job.getCounters().findCounter(MergeTask.COUNTER_GROUP, "NATIVE_SORTED_RECORDS").getValue();
+    return job.getCounters()
+        .findCounter(MergeTask.COUNTER_GROUP, "NATIVE_SORTED_RECORDS")
+        .getValue();
   }
 
   // The main methods of these two end the JVM, so their jobs are set up here.
@@ -166,7 +173,8 @@ class ExamplesTest {
       settings.setBoolean("yarn.minicluster.control-resource-monitoring", true);
       settings.setBoolean("yarn.nodemanager.vmem-check-enabled", false);
       settings.setInt("yarn.nodemanager.container-monitor.interval-ms", 100);
-      settings.setInt("yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", 100);
+      settings.setInt(
+          "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", 100);
       cluster.init(settings);
       cluster.start();
 
@@ -185,9 +193,16 @@ class ExamplesTest {
       var jobs = new Cluster(conf);
       Job job = jobs.getJob(jobs.getAllJobStatuses()[0].getJobID());
       var counters = job.getCounters();
-      assertEquals(1_800_000, counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_SORTED_RECORDS").getValue());
-      assertTrue(counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_MERGED_RECORDS").getValue() > 3_600_000);
-      for (var peak : List.of(TaskCounter.MAP_PHYSICAL_MEMORY_BYTES_MAX, TaskCounter.REDUCE_PHYSICAL_MEMORY_BYTES_MAX)) {
+      assertEquals(
+          1_800_000,
+          counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_SORTED_RECORDS").getValue());
+      assertTrue(
+          counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_MERGED_RECORDS").getValue()
+              > 3_600_000);
+      for (var peak :
+          List.of(
+              TaskCounter.MAP_PHYSICAL_MEMORY_BYTES_MAX,
+              TaskCounter.REDUCE_PHYSICAL_MEMORY_BYTES_MAX)) {
         long mib = counters.findCounter(peak).getValue() >> 20;
         System.out.println(peak + ": " + mib + " MiB");
         assertTrue(mib > 820 && mib < 1024, peak + " is " + mib + " MiB");

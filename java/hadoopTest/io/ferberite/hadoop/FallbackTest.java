@@ -25,7 +25,8 @@ class FallbackTest {
 
   static final class Next extends MapTask.MapOutputBuffer<Object, Object> {
     @Override
-    public void init(MapOutputCollector.Context context) throws IOException, ClassNotFoundException {
+    public void init(MapOutputCollector.Context context)
+        throws IOException, ClassNotFoundException {
       NEXT_COLLECTOR_USES.incrementAndGet();
       super.init(context);
     }

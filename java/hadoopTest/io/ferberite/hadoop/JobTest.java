@@ -6,7 +6,6 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
 import io.ferberite.bridge.NativeLibrary;
-import io.ferberite.bridge.NativeObject;
 import io.ferberite.hadoop.LocalJob.Api;
 import io.ferberite.hadoop.LocalJob.Result;
 import io.ferberite.hadoop.LocalJob.Sides;
@@ -21,7 +20,6 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
@@ -111,7 +109,8 @@ class JobTest {
                 .forEach(file -> assertFalse(textOf(file).contains(" marker "), file.getName()));
           }
         };
-    assertTrue(job.assertSameAsStock().allGroups().stream().anyMatch(group -> group.matches("z[a-c]=.*")));
+    assertTrue(
+        job.assertSameAsStock().allGroups().stream().anyMatch(group -> group.matches("z[a-c]=.*")));
   }
 
   private static String textOf(File file) {
@@ -180,7 +179,9 @@ class JobTest {
             });
     job.api = api;
     job.conf.setStrings(
-        "io.serializations", JavaSerialization.class.getName(), WritableSerialization.class.getName());
+        "io.serializations",
+        JavaSerialization.class.getName(),
+        WritableSerialization.class.getName());
     job.conf.setOutputKeyComparatorClass(JavaSerializationComparator.class);
     job.assertSameAsStock();
   }

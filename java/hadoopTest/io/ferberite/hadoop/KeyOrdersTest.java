@@ -20,6 +20,7 @@ import java.util.stream.Stream;
 import org.apache.hadoop.io.BooleanWritable;
 import org.apache.hadoop.io.ByteWritable;
 import org.apache.hadoop.io.BytesWritable;
+import org.apache.hadoop.io.DataOutputBuffer;
 import org.apache.hadoop.io.DoubleWritable;
 import org.apache.hadoop.io.FloatWritable;
 import org.apache.hadoop.io.IntWritable;
@@ -32,7 +33,6 @@ import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.VIntWritable;
 import org.apache.hadoop.io.VLongWritable;
 import org.apache.hadoop.io.Writable;
-import org.apache.hadoop.io.DataOutputBuffer;
 import org.apache.hadoop.mapred.JobConf;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -130,14 +130,17 @@ class KeyOrdersTest {
           }
         }
         merger.start(collation, sorter.runs(0));
-        while (merger.nextBatch()) {
-          while (merger.nextInBatch()) {
-            merged.add(ByteBuffer.wrap(merger.batch()).getInt(merger.record().valueStart()));
+        for (var batch = merger.spareBatch(); merger.fill(batch); ) {
+          while (batch.next()) {
+            merged.add(ByteBuffer.wrap(batch.bytes()).getInt(batch.valueStart()));
           }
         }
       }
       List<Integer> expected = new ArrayList<>(IntStream.range(0, count).boxed().toList());
-      expected.sort((a, b) -> comparator.compare(keys.get(a), 0, keys.get(a).length, keys.get(b), 0, keys.get(b).length));
+      expected.sort(
+          (a, b) ->
+              comparator.compare(
+                  keys.get(a), 0, keys.get(a).length, keys.get(b), 0, keys.get(b).length));
       assertTrue(expected.equals(merged), job.getMapOutputKeyClass() + " with seed " + count);
     }
   }

@@ -140,7 +140,8 @@ final class LocalJob {
     Result stock = run(Sides.NEITHER);
     assertTrue(stock.succeeded, "stock failed");
     Result ours = stock;
-    for (Sides sides : pairings.length > 0 ? List.of(pairings) : List.of(Sides.MAP, Sides.REDUCE, Sides.BOTH)) {
+    for (Sides sides :
+        pairings.length > 0 ? List.of(pairings) : List.of(Sides.MAP, Sides.REDUCE, Sides.BOTH)) {
       ours = run(sides);
       assertTrue(ours.succeeded, sides + " failed");
       assertTrue(stock.groups.equals(ours.groups), sides + " gave other groups");
@@ -148,7 +149,8 @@ final class LocalJob {
         assertEquals(stock.count(counter), ours.count(counter), sides + " " + counter);
       }
       long sorted =
-          ours.count(MergeTask.Work.NATIVE_SORTED_RECORDS) + ours.count(MergeTask.Work.JVM_SORTED_RECORDS);
+          ours.count(MergeTask.Work.NATIVE_SORTED_RECORDS)
+              + ours.count(MergeTask.Work.JVM_SORTED_RECORDS);
       assertEquals(sides == Sides.REDUCE ? 0 : stock.count(TaskCounter.MAP_OUTPUT_RECORDS), sorted);
       if (sides == Sides.BOTH) {
         assertEquals(List.of(), filesLeft());
@@ -190,7 +192,8 @@ final class LocalJob {
   private void reduce(int partition, Object key, Iterator<Object> values) {
     if (groups.isEmpty()) {
       // The local runner deletes the maps' folders after the job, so it is now or never.
-      assertEquals(List.of(), filesLeft().stream().filter(name -> name.startsWith("spill")).toList());
+      assertEquals(
+          List.of(), filesLeft().stream().filter(name -> name.startsWith("spill")).toList());
     }
     onGroup.accept(key);
     String name = brief(key);
@@ -242,14 +245,18 @@ final class LocalJob {
     }
 
     @Override
-    public void map(Object key, Object value, OutputCollector<Object, Object> out, Reporter reporter)
+    public void map(
+        Object key, Object value, OutputCollector<Object, Object> out, Reporter reporter)
         throws IOException {
       current.emit(number, out);
     }
 
     @Override
     public void reduce(
-        Object key, Iterator<Object> values, OutputCollector<Object, Object> out, Reporter reporter) {
+        Object key,
+        Iterator<Object> values,
+        OutputCollector<Object, Object> out,
+        Reporter reporter) {
       current.reduce(number, key, values);
     }
 

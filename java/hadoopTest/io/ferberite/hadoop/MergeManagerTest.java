@@ -62,7 +62,11 @@ class MergeManagerTest {
     public void configure(JobConf job) {}
 
     @Override
-    public void reduce(IntWritable key, Iterator<Text> values, OutputCollector<IntWritable, Text> out, Reporter reporter)
+    public void reduce(
+        IntWritable key,
+        Iterator<Text> values,
+        OutputCollector<IntWritable, Text> out,
+        Reporter reporter)
         throws IOException {
       out.collect(key, values.next());
     }
@@ -106,6 +110,17 @@ class MergeManagerTest {
       side.complete(slow.get(i), side.output(i * 2500, 2500));
     }
     side.assertMerged(12_500);
+  }
+
+  @Test
+  void theOutputsOfFewMapsFillMemoryAndThenGoStraightToDisk() throws Throwable {
+    side.job.setNumMapTasks(6);
+    side.start();
+    for (int i = 0; i < 6; i++) {
+      assertEquals(i < 4 ? "MEMORY" : "DISK", side.fetch(side.output(i * 2500, 2500)));
+    }
+    side.assertMerged(15_000);
+    assertEquals(5000, side.count(TaskCounter.SPILLED_RECORDS));
   }
 
   @Test
@@ -174,7 +189,8 @@ class MergeManagerTest {
     useCodec(codec);
     side.start();
     List<Output> outputs =
-        List.of(side.output(0, 500), side.output(0, 0), side.output(500, 3000), side.output(3500, 1));
+        List.of(
+            side.output(0, 500), side.output(0, 0), side.output(500, 3000), side.output(3500, 1));
     ByteArrayOutputStream all = new ByteArrayOutputStream();
     for (Output output : outputs) {
       all.write(output.stored());
@@ -186,7 +202,9 @@ class MergeManagerTest {
     }
     for (int error : new int[] {-1, 1}) {
       Output first = outputs.get(0);
-      assertThrows(IOException.class, () -> side.fetch(new Output(first.stored(), first.rawBytes() + error)));
+      assertThrows(
+          IOException.class,
+          () -> side.fetch(new Output(first.stored(), first.rawBytes() + error)));
     }
     ByteArrayInputStream stream = new ByteArrayInputStream(all.toByteArray());
     for (Output output : outputs) {
@@ -304,7 +322,8 @@ class MergeManagerTest {
   void aBadSettingNamesItsKey(String setting) {
     String[] parts = setting.split("=", 2);
     side.job.set(parts[0], parts[1]);
-    assertTrue(assertThrows(IllegalArgumentException.class, side::start).getMessage().contains(parts[0]));
+    assertTrue(
+        assertThrows(IllegalArgumentException.class, side::start).getMessage().contains(parts[0]));
   }
 
   private static long memoryMib(String... settings) {
@@ -320,7 +339,9 @@ class MergeManagerTest {
     assertEquals(76, memoryMib());
     assertEquals(19, memoryMib("mapreduce.local.reduce.tasks.maximum=4"));
     assertEquals(410, memoryMib(yarn, "mapreduce.reduce.memory.mb=4096"));
-    assertEquals(32, memoryMib(yarn, "mapreduce.reduce.memory.mb=4096", "mapreduce.reduce.java.opts=-Xmx4000m"));
+    assertEquals(
+        32,
+        memoryMib(yarn, "mapreduce.reduce.memory.mb=4096", "mapreduce.reduce.java.opts=-Xmx4000m"));
     assertEquals(256, memoryMib(yarn, JobSettings.MEMORY + "= 256M "));
   }
 }

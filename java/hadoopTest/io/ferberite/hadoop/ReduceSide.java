@@ -35,7 +35,8 @@ import org.apache.hadoop.util.Progress;
 final class ReduceSide implements AutoCloseable {
   private static final TaskAttemptID REDUCE = new TaskAttemptID("test", 1, TaskType.REDUCE, 0, 0);
   private static final TaskAttemptID MAP = new TaskAttemptID("test", 1, TaskType.MAP, 0, 0);
-  private static final ShuffleClientMetrics METRICS = ShuffleClientMetrics.create(REDUCE, new JobConf());
+  private static final ShuffleClientMetrics METRICS =
+      ShuffleClientMetrics.create(REDUCE, new JobConf());
 
   /** A map's output, as Hadoop's own writer encodes it. */
   record Output(byte[] stored, long rawBytes) {}
@@ -64,13 +65,33 @@ final class ReduceSide implements AutoCloseable {
     job.setMapOutputKeyClass(IntWritable.class);
     job.setMapOutputValueClass(Text.class);
     job.set(JobSettings.MEMORY, "1200k");
+    job.setNumMapTasks(20_000);
   }
 
   void start() throws IOException {
     var context =
         new ShuffleConsumerPlugin.Context<IntWritable, Text>(
-            REDUCE, job, null, null, null, reporter, codec, job.getCombinerClass(), null, null, null,
-            null, null, null, null, null, null, new Progress(), null, new MROutputFiles(), null);
+            REDUCE,
+            job,
+            null,
+            null,
+            null,
+            reporter,
+            codec,
+            job.getCombinerClass(),
+            null,
+            null,
+            null,
+            null,
+            null,
+            null,
+            null,
+            null,
+            null,
+            new Progress(),
+            null,
+            new MROutputFiles(),
+            null);
     manager = new NativeMergeManager<>(context, reported::add);
   }
 
@@ -81,7 +102,9 @@ final class ReduceSide implements AutoCloseable {
   /** Keys from {@code first} on, each in a record of 100 bytes. */
   Output output(int first, int count) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    var writer = new IFile.Writer<>(job, new FSDataOutputStream(bytes, null), IntWritable.class, Text.class, codec, null);
+    var writer =
+        new IFile.Writer<>(
+            job, new FSDataOutputStream(bytes, null), IntWritable.class, Text.class, codec, null);
     for (int key = first; key < first + count; key++) {
       writer.append(new IntWritable(key), new Text(String.format("%093d", key)));
     }
@@ -93,7 +116,8 @@ final class ReduceSide implements AutoCloseable {
     return manager.reserve(MAP, output.rawBytes, 0);
   }
 
-  void shuffle(MapOutput<IntWritable, Text> target, Output output, InputStream from) throws IOException {
+  void shuffle(MapOutput<IntWritable, Text> target, Output output, InputStream from)
+      throws IOException {
     target.shuffle(null, from, output.stored.length, output.rawBytes, METRICS, reporter);
   }
 

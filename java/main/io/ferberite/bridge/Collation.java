@@ -96,7 +96,8 @@ public final class Collation {
     return false;
   }
 
-  private static boolean same(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+  private static boolean same(
+      byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
     int at = 0;
     while (aLength == bLength && at < aLength && a[aStart + at] == b[bStart + at]) {
       at++;

@@ -34,7 +34,10 @@ final class KeyList extends ByteArrayOutputStream {
   }
 
   private int intAt(int at) {
-    return (buf[at] & 0xff) | (buf[at + 1] & 0xff) << 8 | (buf[at + 2] & 0xff) << 16 | buf[at + 3] << 24;
+    return (buf[at] & 0xff)
+        | (buf[at + 1] & 0xff) << 8
+        | (buf[at + 2] & 0xff) << 16
+        | buf[at + 3] << 24;
   }
 
   /** Whether the neighbours within each partition are in the comparator's order. */

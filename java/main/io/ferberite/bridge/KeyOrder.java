@@ -54,6 +54,6 @@ public final class KeyOrder {
   /** How many of a key's bytes an order of bytes passes over. */
   int skippedBytes(byte[] bytes, int start, int length) {
     boolean vint = viewId == AFTER_VINT_VIEW && length > 0;
-    return Math.min(length, vint ? RunRecord.vintLength(bytes[start]) : skip);
+    return Math.min(length, vint ? RunBatch.vintLength(bytes[start]) : skip);
   }
 }

@@ -15,7 +15,7 @@ import java.util.List;
  * One merger can do many merges in turn.
  */
 public final class Merger implements Closeable {
-  private static final int BATCH_BYTES = 64 << 10;
+  private static final int MAX_STREAM_BUFFER_BYTES = 64 << 10;
   private static final int BATCH_RECORDS = 4096;
   private static final int MIN_STREAM_BUFFER_BYTES = 4 << 10;
   private static final long OVER_BUDGET = Long.MIN_VALUE;
@@ -24,7 +24,7 @@ public final class Merger implements Closeable {
   private final long memoryBytes;
   private final List<InputStream> streams = new ArrayList<>();
   private final int[] sources = new int[BATCH_RECORDS];
-  private final RunRecord record = new RunRecord();
+  private final RunBatch spareBatch = new RunBatch();
   private final KeyList frontier = new KeyList();
 
   private Collation collation = Collation.known(KeyOrder.NONE);
@@ -32,9 +32,6 @@ public final class Merger implements Closeable {
   private long[] consumed = {};
   private boolean running;
   private boolean gaveUp;
-  private byte[] bytes = new byte[BATCH_BYTES];
-  private int length;
-  private int count;
 
   /** The memory is for the buffers of runs that are not in memory. */
   public Merger(long memoryBytes) {
@@ -52,7 +49,6 @@ public final class Merger implements Closeable {
     this.collation = collation;
     this.runs = runs;
     consumed = skipped;
-    length = 0;
     restart();
   }
 
@@ -65,7 +61,7 @@ public final class Merger implements Closeable {
     }
     // Half the memory is left for buffers that must grow.
     long share = memoryBytes / 2 / Math.max(1, runs.stream().filter(Merger::isStreamed).count());
-    long bufferBytes = Math.max(MIN_STREAM_BUFFER_BYTES, Math.min(BATCH_BYTES, share));
+    long bufferBytes = Math.max(MIN_STREAM_BUFFER_BYTES, Math.min(MAX_STREAM_BUFFER_BYTES, share));
     Native.mergerReset(engine.handle, order, Math.max(memoryBytes, bufferBytes * runs.size()));
     for (int i = 0; i < runs.size(); i++) {
       SortedRun run = runs.get(i);
@@ -87,28 +83,37 @@ public final class Merger implements Closeable {
     return !(run instanceof MemoryRun.Part);
   }
 
-  /** Moves to the next batch. Returns false at the end, or on giving up. */
-  public boolean nextBatch() throws IOException {
+  /** A batch for callers that need only one, so that a small merge allocates nothing. */
+  public RunBatch spareBatch() {
+    return spareBatch;
+  }
+
+  /** Puts the next records in the batch. At the end, or on giving up, it is left empty. */
+  public boolean fill(RunBatch batch) throws IOException {
+    if (batch.bytes.length > RunBatch.USUAL_BYTES) {
+      batch.bytes = new byte[RunBatch.USUAL_BYTES];
+    }
     while (running) {
-      long result = Native.mergerNext(engine.handle, bytes, sources);
-      length = (int) Math.max(result, 0);
-      count = (int) (Math.max(result, 0) >>> Integer.SIZE);
+      long result = Native.mergerNext(engine.handle, batch.bytes, sources);
+      batch.length = (int) result;
+      batch.count = (int) (result >>> Integer.SIZE);
       if (result == 0 || result == OVER_BUDGET) {
         gaveUp = result == OVER_BUDGET;
         stop();
       } else if (result < 0) {
-        bytes = new byte[Math.toIntExact(-result)];
-      } else if (collation.isGuessed() && !batchIsOrdered()) {
-        length = 0;
+        batch.bytes = new byte[Math.toIntExact(-result)];
+      } else if (collation.isGuessed() && !isOrdered(batch)) {
         restart();
       } else {
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < batch.count; i++) {
           consumed[sources[i]]++;
         }
-        record.rewind();
+        batch.rewind();
         return true;
       }
     }
+    batch.length = 0;
+    batch.count = 0;
     return false;
   }
 
@@ -116,15 +121,16 @@ public final class Merger implements Closeable {
    * Checks the batch's neighbours, and its last key against the next key of every run. Each run is
    * in the comparator's order, so nothing smaller can then remain.
    */
-  private boolean batchIsOrdered() throws IOException {
-    record.rewind();
-    record.advance(bytes);
-    for (int i = 1; i < count; i++) {
-      int start = record.keyStart();
-      int size = record.keyLength();
-      record.advance(bytes);
+  private boolean isOrdered(RunBatch batch) throws IOException {
+    byte[] bytes = batch.bytes;
+    batch.rewind();
+    batch.next();
+    for (int i = 1; i < batch.count; i++) {
+      int start = batch.keyStart();
+      int size = batch.keyLength();
+      batch.next();
       if (sources[i] != sources[i - 1]
-          && !collation.check(bytes, start, size, bytes, record.keyStart(), record.keyLength())) {
+          && !collation.check(bytes, start, size, bytes, batch.keyStart(), batch.keyLength())) {
         return collation.endCheck();
       }
     }
@@ -133,39 +139,13 @@ public final class Merger implements Closeable {
     for (int key = 0; frontier.has(key); key = frontier.next(key)) {
       collation.check(
           bytes,
-          record.keyStart(),
-          record.keyLength(),
+          batch.keyStart(),
+          batch.keyLength(),
           frontier.bytes(),
           frontier.start(key),
           frontier.length(key));
     }
     return collation.endCheck();
-  }
-
-  /** The batch, without an end mark. It is overwritten by the next. */
-  public byte[] batch() {
-    return bytes;
-  }
-
-  public int batchLength() {
-    return length;
-  }
-
-  public int batchCount() {
-    return count;
-  }
-
-  /** Moves {@link #record} on within the batch, or returns false at its end. */
-  public boolean nextInBatch() {
-    if (record.end() >= length) {
-      return false;
-    }
-    record.advance(bytes);
-    return true;
-  }
-
-  public RunRecord record() {
-    return record;
   }
 
   public boolean gaveUp() {
@@ -177,7 +157,7 @@ public final class Merger implements Closeable {
     return consumed.clone();
   }
 
-  /** Lets go of the runs. The batch stays readable unless the merge has ended. */
+  /** Lets go of the runs. */
   public void stop() throws IOException {
     if (running || !streams.isEmpty()) {
       running = false;

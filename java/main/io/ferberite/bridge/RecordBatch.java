@@ -16,6 +16,7 @@ public final class RecordBatch extends OutputStream {
   public static final int HEADER_BYTES = 8;
 
   private static final int FULL_BYTES = 64 << 10;
+  private static final int INITIAL_BYTES = FULL_BYTES + 1024;
   private static final int FULL_COUNT = 4096;
   private static final int MAX_ARRAY_BYTES = Integer.MAX_VALUE - 16;
 
@@ -29,8 +30,8 @@ public final class RecordBatch extends OutputStream {
     void accept(byte[] bytes, int keyStart, int keyLength, int valueLength) throws IOException;
   }
 
-  byte[] bytes = new byte[FULL_BYTES + 1024];
-  final int[] partitions = new int[FULL_COUNT];
+  byte[] bytes = new byte[INITIAL_BYTES];
+  int[] partitions = new int[FULL_COUNT];
   int count;
 
   /** The end of the last whole record. */
@@ -48,6 +49,11 @@ public final class RecordBatch extends OutputStream {
   /** The size of the records, with their headers. */
   public int length() {
     return length;
+  }
+
+  /** The size of the keys and values. */
+  public int payloadBytes() {
+    return length - count * HEADER_BYTES;
   }
 
   /** Whether the batch must be drained before the next record. */
@@ -154,6 +160,25 @@ public final class RecordBatch extends OutputStream {
       visitor.accept(bytes, at + HEADER_BYTES, keyLength, valueLength);
       at += HEADER_BYTES + keyLength + valueLength;
     }
+  }
+
+  /** Moves the records to an empty batch, without copying them. */
+  public void moveTo(RecordBatch empty) {
+    byte[] spareBytes = empty.bytes;
+    int[] sparePartitions = empty.partitions;
+    empty.adopt(bytes, partitions, count, length, lastStart);
+    // A buffer that one large record has stretched is not kept.
+    boolean usual = spareBytes.length <= 4 * FULL_BYTES;
+    adopt(usual ? spareBytes : new byte[INITIAL_BYTES], sparePartitions, 0, 0, 0);
+  }
+
+  private void adopt(byte[] bytes, int[] partitions, int count, int length, int lastStart) {
+    this.bytes = bytes;
+    this.partitions = partitions;
+    this.count = count;
+    this.length = length;
+    this.lastStart = lastStart;
+    view = ByteBuffer.wrap(bytes);
   }
 
   /** Empties the batch. A record that is larger than a full batch is handed over by itself. */

@@ -4,7 +4,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 
-/** The host's temporary files. The engine closes each stream, maybe twice, and deletes each file. */
+/**
+ * The host's temporary files. The engine closes each stream, maybe twice, and deletes each file.
+ */
 public interface SpillStore {
   Spill create() throws IOException;
 

@@ -92,7 +92,8 @@ final class FetchedOutput<K, V> extends MapOutput<K, V> {
     IFileInputStream checked = SegmentInput.checksummed(task, input, storedBytes);
     boolean reading = false;
     try (OutputStream file =
-        IntermediateEncryptedStream.wrapIfNecessary(task.job, task.createTemporary(target), target)) {
+        IntermediateEncryptedStream.wrapIfNecessary(
+            task.job, task.createTemporary(target), target)) {
       while (true) {
         reading = true;
         int read = checked.readWithChecksum(buffer, 0, buffer.length);

@@ -1,7 +1,7 @@
 package io.ferberite.hadoop;
 
 import io.ferberite.bridge.RecordBatch;
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
@@ -47,7 +47,7 @@ final class FieldWriter {
   private final RecordBatch batch;
   private final Serializer<Object> serializer;
   private final boolean builtIn;
-  private final byte[] lengthBytes = new byte[RunRecord.MAX_LENGTH_BYTES];
+  private final byte[] lengthBytes = new byte[RunBatch.MAX_LENGTH_BYTES];
 
   /** The role is "key" or "value". */
   @SuppressWarnings("unchecked") // Each object's class is checked.
@@ -85,7 +85,7 @@ final class FieldWriter {
       if (text.getLength() < 0x80) {
         batch.write(text.getLength());
       } else {
-        batch.write(lengthBytes, 0, RunRecord.putLength(text.getLength(), lengthBytes, 0));
+        batch.write(lengthBytes, 0, RunBatch.putLength(text.getLength(), lengthBytes, 0));
       }
       batch.write(text.getBytes(), 0, text.getLength());
     } else if (builtIn && field instanceof LongWritable) {

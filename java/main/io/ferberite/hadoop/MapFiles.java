@@ -125,7 +125,8 @@ final class MapFiles implements Closeable {
       task.files.setPermission(output, SERVABLE);
       task.files.setPermission(index, SERVABLE);
     }
-    task.count(TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.files.getFileStatus(output).getLen());
+    task.count(
+        TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.files.getFileStatus(output).getLen());
     temporaryFiles.remove(output);
     temporaryFiles.remove(index);
     sortPhase.complete();

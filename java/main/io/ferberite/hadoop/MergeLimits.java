@@ -21,7 +21,8 @@ final class MergeLimits {
   final int memoryFanIn;
 
   MergeLimits(JobConf job, JobSettings settings) {
-    long total = job.getLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, Runtime.getRuntime().maxMemory());
+    long total =
+        job.getLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, Runtime.getRuntime().maxMemory());
     long stockBytes = part(total, share(job, MRJobConfig.SHUFFLE_INPUT_BUFFER_PERCENT, 0.7f));
     float single = share(job, MRJobConfig.SHUFFLE_MEMORY_LIMIT_PERCENT, 0.25f);
     float threshold = job.getFloat(MRJobConfig.SHUFFLE_MERGE_PERCENT, 0.66f);

@@ -8,16 +8,17 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.EnumSet;
-import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.io.RawComparator;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapreduce.CryptoUtils;
 import org.apache.hadoop.mapreduce.TaskType;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -41,6 +42,8 @@ final class MergeTask {
   final FileSystem files;
   final RawComparator<?> comparator;
   final Collation collation;
+  final UserGroupInformation user = UserGroupInformation.getCurrentUser();
+  final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
 
   /** What encryption puts before each segment. */
   final int cryptoPadding;
@@ -73,7 +76,8 @@ final class MergeTask {
   FSDataOutputStream createTemporary(Path path) throws IOException {
     java.nio.file.Path file = ((RawLocalFileSystem) files).pathToFile(path).toPath();
     Files.deleteIfExists(file);
-    Files.createFile(file, PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
+    Files.createFile(
+        file, PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
     return files.append(path, FILE_BUFFER_BYTES);
   }
 

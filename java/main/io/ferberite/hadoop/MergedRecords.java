@@ -1,7 +1,7 @@
 package io.ferberite.hadoop;
 
 import io.ferberite.bridge.Merger;
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import io.ferberite.bridge.SortedRun;
 import io.ferberite.hadoop.MergeTask.Work;
 import java.io.Closeable;
@@ -19,7 +19,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
 
   private final MergeTask task;
   private final Merger merger;
-  private final RunRecord record;
+  private final BatchReader batches;
   private final List<? extends SortedRun> runs;
   private final long totalBytes;
   private final Progress progress = new Progress();
@@ -28,6 +28,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
   private final JvmMerge jvmMerge = new JvmMerge();
 
   private @Nullable RawKeyValueIterator inJvm;
+  private RunBatch batch;
   private boolean inBatch;
   private boolean ended;
   private long doneBytes;
@@ -38,17 +39,18 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
     this.task = task;
     this.merger = merger;
     this.runs = runs;
-    record = merger.record();
+    batch = merger.spareBatch();
     totalBytes = runs.stream().mapToLong(SortedRun::rawBytes).sum();
     key = new Field(task.fieldsMustStartBuffers);
     value = new Field(task.fieldsMustStartBuffers);
     merger.start(task.collation, runs);
+    batches = new BatchReader(task, merger, totalBytes);
   }
 
   /** Moves all the records to the sink, in whole batches where it can. */
   final void drainTo(RunSink sink) throws IOException {
     while (nextBatch()) {
-      sink.appendEncoded(merger.batch(), merger.batchLength(), merger.batchCount());
+      sink.appendEncoded(batch.bytes(), batch.length(), batch.count());
     }
     while (next()) {
       DataInputBuffer k = getKey();
@@ -59,7 +61,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
 
   @Override
   public final boolean next() throws IOException {
-    return (inBatch && merger.nextInBatch()) || nextAfterBatch();
+    return (inBatch && batch.next()) || nextAfterBatch();
   }
 
   private boolean nextAfterBatch() throws IOException {
@@ -67,7 +69,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
       return false;
     }
     if (inJvm == null && nextBatch()) {
-      return merger.nextInBatch();
+      return batch.next();
     }
     if (inJvm == null && merger.gaveUp()) {
       inJvm = jvmMerge.start(task, runs, merger.consumed());
@@ -85,10 +87,12 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
   }
 
   private boolean nextBatch() throws IOException {
-    inBatch = merger.nextBatch();
-    if (inBatch) {
-      doneBytes += merger.batchLength();
-      task.countWork(Work.NATIVE_MERGED_RECORDS, merger.batchCount());
+    RunBatch next = batches.next();
+    inBatch = next != null;
+    if (next != null) {
+      batch = next;
+      doneBytes += batch.length();
+      task.countWork(Work.NATIVE_MERGED_RECORDS, batch.count());
       reportProgress();
     }
     return inBatch;
@@ -104,14 +108,14 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
   @Override
   public final DataInputBuffer getKey() throws IOException {
     return inJvm == null
-        ? key.at(merger.batch(), record.keyStart(), record.keyLength())
+        ? key.at(batch.bytes(), batch.keyStart(), batch.keyLength())
         : inJvm.getKey();
   }
 
   @Override
   public final DataInputBuffer getValue() throws IOException {
     return inJvm == null
-        ? value.at(merger.batch(), record.valueStart(), record.valueLength())
+        ? value.at(batch.bytes(), batch.valueStart(), batch.valueLength())
         : inJvm.getValue();
   }
 
@@ -126,6 +130,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
     if (!ended) {
       ended = true;
       inBatch = false;
+      batches.stop();
       reportProgress();
       try (JvmMerge closing = jvmMerge) {
         release();

@@ -2,7 +2,6 @@ package io.ferberite.hadoop;
 
 import io.ferberite.bridge.MergePlan;
 import java.io.IOException;
-import java.security.PrivilegedExceptionAction;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.EnumSet;
@@ -17,7 +16,6 @@ import org.apache.hadoop.mapreduce.TaskType;
 import org.apache.hadoop.mapreduce.task.reduce.ExceptionReporter;
 import org.apache.hadoop.mapreduce.task.reduce.MapOutput;
 import org.apache.hadoop.mapreduce.task.reduce.MergeManager;
-import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.util.Progress;
 import org.jspecify.annotations.Nullable;
 
@@ -42,8 +40,11 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   private final ExceptionReporter failures;
   private final Progress mergePhase;
 
-  /** Holds the key for encrypted spills. From Java 22, new threads do not inherit it. */
-  private final UserGroupInformation user = UserGroupInformation.getCurrentUser();
+  /**
+   * Whether the final merge can read every map's output at once. Then what does not fit in memory
+   * goes to disk as it is, since a merge on the way there would gain nothing.
+   */
+  private final boolean mergesOnlyOnce;
 
   private final List<HeldRun> fetched = new ArrayList<>();
   private final List<HeldRun> mergedInMemory = new ArrayList<>();
@@ -74,6 +75,7 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
     Class<?> combinerClass = context.getCombinerClass();
     combiner = combinerClass == null ? null : Combiner.forReduce(task, combinerClass);
     mergePhase = context.getMergePhase();
+    mergesOnlyOnce = combiner == null && task.job.getNumMapTasks() <= task.settings.fanIn;
   }
 
   /** After a failure it blocks for good, since the local fetcher would otherwise spin. */
@@ -91,10 +93,14 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
       throw new IOException("The output of " + map + " claims " + rawBytes + " bytes");
     }
     long bytes = HeldRun.memoryBytesFor(rawBytes);
-    if (rawBytes > limits.singleOutputBytes || bytes > limits.memoryBytes) {
-      return new FetchedOutput<>(this, map, rawBytes, 0, merges.newPath(rawBytes));
+    boolean fits = rawBytes <= limits.singleOutputBytes && bytes <= limits.memoryBytes;
+    if (fits && tryReserve(bytes)) {
+      return new FetchedOutput<>(this, map, rawBytes, bytes, null);
     }
-    return tryReserve(bytes) ? new FetchedOutput<>(this, map, rawBytes, bytes, null) : null;
+    if (fits && !mergesOnlyOnce) {
+      return null;
+    }
+    return new FetchedOutput<>(this, map, rawBytes, 0, merges.newPath(rawBytes));
   }
 
   private synchronized boolean tryReserve(long bytes) {
@@ -102,8 +108,10 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
       usedBytes += bytes;
       return true;
     }
-    stalledBytes = bytes;
-    react();
+    if (!mergesOnlyOnce) {
+      stalledBytes = bytes;
+      react();
+    }
     return false;
   }
 
@@ -146,7 +154,7 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
     }
     // A stalled fetcher cannot wait for the threshold: nothing more may be committed.
     boolean pressed = stalledBytes > 0 || queuedBytes >= limits.mergeThresholdBytes;
-    if (pressed && queuedBytes > 0 && !running.contains(Kind.MEMORY_TO_DISK)) {
+    if (pressed && !mergesOnlyOnce && queuedBytes > 0 && !running.contains(Kind.MEMORY_TO_DISK)) {
       start(Kind.MEMORY_TO_DISK, takeMemory(0), 0);
     }
     int count = limits.memoryFanIn;
@@ -184,10 +192,7 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   }
 
   private void start(Kind kind, List<HeldRun> inputs, long outputBytes) {
-    Thread thread = new Thread(() -> mergeInBackground(kind, inputs, outputBytes));
-    thread.setName("Ferberite " + kind);
-    thread.setDaemon(true);
-    thread.start();
+    Background.detach(task, () -> mergeInBackground(kind, inputs, outputBytes));
     running.add(kind);
   }
 
@@ -196,7 +201,7 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
     try {
       // The user's comparator may keep state, and be one instance for the whole JVM.
       synchronized (task.collation.isGuessed() ? task.collation : inputs) {
-        output = user.doAs((PrivilegedExceptionAction<HeldRun>) () -> merge(kind, inputs));
+        output = merge(kind, inputs);
       }
     } catch (Throwable cause) {
       fail(cause);

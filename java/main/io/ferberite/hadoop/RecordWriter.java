@@ -15,14 +15,11 @@ final class RecordWriter {
     values = new FieldWriter(job, "value", job.getMapOutputValueClass(), batch);
   }
 
-  /** Returns the size of the key and the value. */
-  int write(Object key, Object value, int partition) throws IOException {
-    int before = batch.length();
+  void write(Object key, Object value, int partition) throws IOException {
     batch.begin();
     keys.write(key);
     batch.endKey();
     values.write(value);
     batch.end(partition);
-    return batch.length() - before - RecordBatch.HEADER_BYTES;
   }
 }

@@ -1,13 +1,13 @@
 package io.ferberite.hadoop;
 
 import io.ferberite.bridge.RecordBatch;
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import java.io.IOException;
 
 /** Takes the records of a sorted run, singly or already encoded. */
 abstract class RunSink {
   private static final int MAX_BUFFER_BYTES = 64 << 10;
-  private static final int HEADER_BYTES = 2 * RunRecord.MAX_LENGTH_BYTES;
+  private static final int HEADER_BYTES = 2 * RunBatch.MAX_LENGTH_BYTES;
 
   private byte[] buffer = {};
   private int buffered;
@@ -37,8 +37,8 @@ abstract class RunSink {
     if (buffer.length - buffered < HEADER_BYTES) {
       makeRoom();
     }
-    buffered = RunRecord.putLength(keyLength, buffer, buffered);
-    buffered = RunRecord.putLength(valueLength, buffer, buffered);
+    buffered = RunBatch.putLength(keyLength, buffer, buffered);
+    buffered = RunBatch.putLength(valueLength, buffer, buffered);
     put(key, keyStart, keyLength);
     put(value, valueStart, valueLength);
     recordCount++;

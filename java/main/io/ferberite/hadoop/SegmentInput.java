@@ -23,9 +23,11 @@ final class SegmentInput extends BulkInputStream {
   private final Closeable source;
   private @Nullable Decompressor decompressor;
   private long position;
+  private boolean complete;
 
   /** {@code source} is what closing closes. */
-  SegmentInput(MergeTask task, InputStream stored, long storedBytes, long rawBytes, Closeable source)
+  SegmentInput(
+      MergeTask task, InputStream stored, long storedBytes, long rawBytes, Closeable source)
       throws IOException {
     this.rawBytes = rawBytes;
     this.source = source;
@@ -66,13 +68,19 @@ final class SegmentInput extends BulkInputStream {
     }
     if (read < 0 || position > rawBytes) {
       checkRawLength(rawBytes, position);
+      complete = true;
     }
     return read;
   }
 
   @Override
   public void close() throws IOException {
-    CodecPool.returnDecompressor(decompressor);
+    if (complete) {
+      CodecPool.returnDecompressor(decompressor);
+    } else if (decompressor != null) {
+      // After damaged input, LZ4's stays broken through a reset, and would fail every retry.
+      decompressor.end();
+    }
     decompressor = null;
     source.close();
   }

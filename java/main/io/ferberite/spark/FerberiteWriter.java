@@ -58,15 +58,19 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
       options.fieldCount = Internals.fieldCount(serializer);
     }
     Iterator<? extends Product2<K, ?>> output =
-        dependency.mapSideCombine() ? new MapCombiner<>(dependency, task).combine(records) : records;
+        dependency.mapSideCombine()
+            ? new MapCombiner<>(dependency, task).combine(records)
+            : records;
     try (MapSorter sorter = new MapSorter(task, options);
-        RecordEncoder encoder = hasRows ? new RowEncoder(serializer) : new PairEncoder(serializer)) {
+        RecordEncoder encoder =
+            hasRows ? new RowEncoder(serializer) : new PairEncoder(serializer)) {
       metrics.incRecordsWritten(insertAll(output, encoder, sorter));
       commit(sorter);
     }
   }
 
-  private long insertAll(Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
+  private long insertAll(
+      Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
     RecordBatch batch = new RecordBatch();

@@ -1,6 +1,6 @@
 package io.ferberite.spark;
 
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import scala.Function2;
@@ -39,9 +39,9 @@ final class GroupedPairs<K, C> extends PairIterator<K, C> {
     if (!atRecord && !sorter.next()) {
       return null;
     }
-    RunRecord record = sorter.record();
+    RunBatch record = sorter.batch();
     int keyLength = record.keyLength();
-    System.arraycopy(sorter.bytes(), record.keyStart(), keyBytes, 0, keyLength);
+    System.arraycopy(record.bytes(), record.keyStart(), keyBytes, 0, keyLength);
     Object key = decoder.read(keyBytes, 0, keyLength);
     Object combiner = start.apply(key, value(record));
     while ((atRecord = sorter.next()) && hasKey(record, keyLength)) {
@@ -50,16 +50,16 @@ final class GroupedPairs<K, C> extends PairIterator<K, C> {
     return (Product2<K, C>) new Tuple2<>(key, combiner);
   }
 
-  private @Nullable Object value(RunRecord record) {
-    return decoder.read(sorter.bytes(), record.valueStart(), record.valueLength());
+  private @Nullable Object value(RunBatch record) {
+    return decoder.read(record.bytes(), record.valueStart(), record.valueLength());
   }
 
-  private boolean hasKey(RunRecord record, int keyLength) {
+  private boolean hasKey(RunBatch record, int keyLength) {
     if (record.keyLength() != keyLength) {
       return false;
     }
     // Sorted neighbours differ soonest at their ends.
-    byte[] bytes = sorter.bytes();
+    byte[] bytes = record.bytes();
     int at = keyLength - 1;
     while (at >= 0 && bytes[record.keyStart() + at] == keyBytes[at]) {
       at--;

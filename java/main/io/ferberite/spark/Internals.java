@@ -1,20 +1,16 @@
 package io.ferberite.spark;
 
 import java.lang.reflect.AccessibleObject;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Method;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Objects;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
-import org.apache.spark.TaskContext;
-import org.apache.spark.unsafe.Platform;
-import org.apache.spark.util.collection.ExternalSorter;
-import scala.Option;
-import scala.math.Ordering;
 import org.apache.spark.ShuffleDependency;
+import org.apache.spark.TaskContext;
 import org.apache.spark.scheduler.MapStatus;
 import org.apache.spark.scheduler.MapStatus$;
 import org.apache.spark.serializer.Serializer;
@@ -22,7 +18,11 @@ import org.apache.spark.shuffle.api.ShuffleExecutorComponents;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.sql.internal.SQLConf;
 import org.apache.spark.storage.BlockManagerId;
+import org.apache.spark.unsafe.Platform;
+import org.apache.spark.util.collection.ExternalSorter;
 import org.jspecify.annotations.Nullable;
+import scala.Option;
+import scala.math.Ordering;
 
 /** Every member of Spark that is private, or that differs between the supported versions. */
 final class Internals {
@@ -103,7 +103,8 @@ final class Internals {
       arguments[5] = Array.newInstance(types[5].getComponentType(), 0);
     }
     try {
-      return (ExternalSorter<K, V, C>) NEW_SORTER.newInstance(Arrays.copyOf(arguments, types.length));
+      return (ExternalSorter<K, V, C>)
+          NEW_SORTER.newInstance(Arrays.copyOf(arguments, types.length));
     } catch (ReflectiveOperationException cause) {
       throw new LinkageError("Ferberite cannot call " + NEW_SORTER, cause);
     }

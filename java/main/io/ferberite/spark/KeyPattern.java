@@ -11,7 +11,9 @@ interface KeyPattern {
     return (bytes, at) -> bytes[at] < DirectCodec.FIRST_OPAQUE;
   }
 
-  /** All Ints, all Longs or all Strings, and nulls. Spark has two notions of equality for others. */
+  /**
+   * All Ints, all Longs or all Strings, and nulls. Spark has two notions of equality for others.
+   */
   static KeyPattern groupable() {
     KeyPattern scalar = oneTypeOf(DirectCodec.INT, DirectCodec.LONG, DirectCodec.STRING);
     return (bytes, at) -> bytes[at] == DirectCodec.NULL || scalar.matches(bytes, at);

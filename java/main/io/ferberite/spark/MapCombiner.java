@@ -68,7 +68,8 @@ final class MapCombiner<K, V, C> {
     while (records.hasNext()) {
       Product2<K, V> record = records.next();
       if (!add(record._1(), record._2())) {
-        Iterator<Product2<K, V>> refused = PairIterator.of(Collections.singleton(record).iterator());
+        Iterator<Product2<K, V>> refused =
+            PairIterator.of(Collections.singleton(record).iterator());
         return combineInSpark(PairIterator.concat(refused, records));
       }
     }
@@ -89,7 +90,8 @@ final class MapCombiner<K, V, C> {
   /** Returns false, having done nothing, if Spark must take over. */
   private boolean add(K key, V value) throws IOException {
     if (key != null && key.getClass() != keyClass) {
-      if (keyClass != null || !(key instanceof Long || key instanceof Integer || key instanceof String)) {
+      if (keyClass != null
+          || !(key instanceof Long || key instanceof Integer || key instanceof String)) {
         return false;
       }
       keyClass = key.getClass();
@@ -155,7 +157,8 @@ final class MapCombiner<K, V, C> {
       throws IOException {
     Iterator<Product2<K, V>> pairs = unread;
     if (overflow != null) {
-      pairs = PairIterator.concat(SortedPairs.unordered(overflow.finish(), overflow.decoder), pairs);
+      pairs =
+          PairIterator.concat(SortedPairs.unordered(overflow.finish(), overflow.decoder), pairs);
     }
     pairs = table.isEmpty() ? pairs : PairIterator.concat(drainTable(true), pairs);
     Aggregator<K, V, C> seeded =

@@ -65,7 +65,8 @@ final class PairReader<K, C> {
   }
 
   private <V> Product2<K, V> current() {
-    return decoder.readPair(records.array(), records.keyStart(), records.valueStart(), records.end());
+    return decoder.readPair(
+        records.array(), records.keyStart(), records.valueStart(), records.end());
   }
 
   @SuppressWarnings("unchecked") // Without an aggregator, values are the result.

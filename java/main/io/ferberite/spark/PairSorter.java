@@ -6,7 +6,7 @@ import io.ferberite.bridge.KeySorter;
 import io.ferberite.bridge.MergePlan;
 import io.ferberite.bridge.Merger;
 import io.ferberite.bridge.RecordBatch;
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import io.ferberite.bridge.SortedRun;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -28,6 +28,7 @@ final class PairSorter extends NativeConsumer {
 
   private final KeySorter sorter;
   private final Merger merger;
+  private final RunBatch batch;
   private final int fanIn;
   private final List<SpilledRun> spilled = new ArrayList<>();
   private Collation collation;
@@ -48,6 +49,7 @@ final class PairSorter extends NativeConsumer {
     sorter = new KeySorter(collation, 1, shareBytes, task.context::killTaskIfInterrupted);
     sorter.leaveRunsUnsortedWithoutOrder();
     merger = newMerger();
+    batch = merger.spareBatch();
     open((long) fanIn * BUFFER_BYTES);
   }
 
@@ -140,7 +142,7 @@ final class PairSorter extends NativeConsumer {
 
   /** Moves to the next pair. Returns false at the end, or when the order has been lost. */
   boolean next() throws IOException {
-    return merger.nextInBatch() || (nextBatch() && merger.nextInBatch());
+    return batch.next() || (nextBatch() && batch.next());
   }
 
   private synchronized boolean nextBatch() throws IOException {
@@ -151,7 +153,7 @@ final class PairSorter extends NativeConsumer {
       mustRestart = false;
       merger.start(collation, runs, consumed);
     }
-    boolean found = merger.nextBatch();
+    boolean found = merger.fill(batch);
     consumed = merger.consumed();
     if (!found && !merger.gaveUp()) {
       close();
@@ -164,12 +166,9 @@ final class PairSorter extends NativeConsumer {
     return merger.gaveUp();
   }
 
-  byte[] bytes() {
-    return merger.batch();
-  }
-
-  RunRecord record() {
-    return merger.record();
+  /** Stands at the current pair. */
+  RunBatch batch() {
+    return batch;
   }
 
   @Override

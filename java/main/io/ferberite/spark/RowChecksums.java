@@ -23,7 +23,8 @@ final class RowChecksums {
     values = new long[hosted.length];
     boolean rows = Internals.isRowSerializer(dependency.serializer());
     boolean inEngine =
-        Arrays.stream(hosted).allMatch(kind -> rows && kind.getClass().getName().equals(NATIVE_KIND));
+        Arrays.stream(hosted)
+            .allMatch(kind -> rows && kind.getClass().getName().equals(NATIVE_KIND));
     Class<?> base = hosted.getClass().getComponentType();
     update = inEngine ? null : Internals.findMethod(base, "update");
     getValue = inEngine ? null : Internals.findMethod(base, "getValue");

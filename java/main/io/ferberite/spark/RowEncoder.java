@@ -19,7 +19,8 @@ final class RowEncoder implements RecordEncoder {
 
   /** The key is only the partition's number, so it is dropped. */
   @Override
-  public void encode(@Nullable Object key, @Nullable Object value, int partition, RecordBatch batch) {
+  public void encode(
+      @Nullable Object key, @Nullable Object value, int partition, RecordBatch batch) {
     UnsafeRow row = (UnsafeRow) Objects.requireNonNull(value);
     int size = row.getSizeInBytes();
     long start = batch.claim(size);

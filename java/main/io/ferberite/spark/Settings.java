@@ -72,7 +72,8 @@ final class Settings {
     // Pages lie in the container's overhead. A raised overhead is meant for something else, such
     // as Python workers, so only a lowered one counts.
     long heapMib = Runtime.getRuntime().maxMemory() / MIB;
-    long defaultMib = Math.max(DEFAULT_MIN_OVERHEAD_MIB, (long) (heapMib * DEFAULT_OVERHEAD_FACTOR));
+    long defaultMib =
+        Math.max(DEFAULT_MIN_OVERHEAD_MIB, (long) (heapMib * DEFAULT_OVERHEAD_FACTOR));
     double factor = conf.getDouble("spark.executor.memoryOverheadFactor", DEFAULT_OVERHEAD_FACTOR);
     long minMib =
         conf.getSizeAsMb("spark.executor.minMemoryOverhead", DEFAULT_MIN_OVERHEAD_MIB + "m");
@@ -103,6 +104,7 @@ final class Settings {
 
   /** Spark knows this key from 4.1. */
   long forcedSpillBytes() {
-    return conf.getSizeAsBytes("spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE);
+    return conf.getSizeAsBytes(
+        "spark.shuffle.spill.maxSizeInBytesForSpillThreshold", Long.MAX_VALUE);
   }
 }

@@ -1,6 +1,6 @@
 package io.ferberite.spark;
 
-import io.ferberite.bridge.RunRecord;
+import io.ferberite.bridge.RunBatch;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import scala.Product2;
@@ -28,8 +28,8 @@ final class SortedPairs<K, V> extends PairIterator<K, V> {
     if (!sorter.next()) {
       return null;
     }
-    RunRecord record = sorter.record();
+    RunBatch record = sorter.batch();
     int end = record.valueStart() + record.valueLength();
-    return decoder.readPair(sorter.bytes(), record.keyStart(), record.valueStart(), end);
+    return decoder.readPair(record.bytes(), record.keyStart(), record.valueStart(), end);
   }
 }

@@ -1,6 +1,7 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.RunBatch;
 import io.ferberite.bridge.SortedRun;
 import io.ferberite.bridge.SpillStore;
 import java.io.Closeable;
@@ -53,9 +54,9 @@ final class SpilledRun implements SortedRun {
     }
 
     void appendAll(Merger merger) throws IOException {
-      while (merger.nextBatch()) {
-        out.write(merger.batch(), 0, merger.batchLength());
-        rawBytes += merger.batchLength();
+      for (RunBatch batch = merger.spareBatch(); merger.fill(batch); ) {
+        out.write(batch.bytes(), 0, batch.length());
+        rawBytes += batch.length();
       }
     }
 

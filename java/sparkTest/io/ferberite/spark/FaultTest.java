@@ -34,7 +34,8 @@ class FaultTest {
       new LocalSpark("spark.shuffle.spill.numElementsForceSpillThreshold=2500");
 
   private static void assertNothingCommitted(RowShuffle shuffle) {
-    assertEquals(List.of(), spark.localFiles("temp_.*|shuffle_" + shuffle.dependency.shuffleId() + "_.*"));
+    assertEquals(
+        List.of(), spark.localFiles("temp_.*|shuffle_" + shuffle.dependency.shuffleId() + "_.*"));
     assertEquals(0, NativeLibrary.openHandles());
   }
 
@@ -58,7 +59,8 @@ class FaultTest {
           };
       try (TestTask task = new TestTask()) {
         assertSame(
-            full, assertThrows(IOException.class, () -> FaultyOutput.write(shuffle, task, IDS, hook)));
+            full,
+            assertThrows(IOException.class, () -> FaultyOutput.write(shuffle, task, IDS, hook)));
         assertNothingCommitted(shuffle);
       }
     }
@@ -81,7 +83,9 @@ class FaultTest {
           };
       assertThrows(
           TaskKilledException.class,
-          () -> FaultyOutput.write(shuffle, task, IDS, write -> task.context.markInterrupted("test")));
+          () ->
+              FaultyOutput.write(
+                  shuffle, task, IDS, write -> task.context.markInterrupted("test")));
       assertNothingCommitted(shuffle);
     }
   }
@@ -150,7 +154,9 @@ class FaultTest {
     assertTrue(failure.getCause().getMessage().contains("shuffle block at byte"));
 
     assertRecovers(
-        spark.sql("select id, md5(string(id)) from range(0, 20000, 1, 2)").repartition(3, col("id")),
+        spark
+            .sql("select id, md5(string(id)) from range(0, 20000, 1, 2)")
+            .repartition(3, col("id")),
         file -> damage(file, kind));
   }
 
@@ -170,7 +176,8 @@ class FaultTest {
     RowShuffle shuffle = new RowShuffle(spark, 1, 2);
     shuffle.write(0, IDS);
     shuffle.assertHolds(0, IDS);
-    long first = ByteBuffer.wrap(Files.readAllBytes(shuffle.sibling(0, ".index").toPath())).getLong(8);
+    long first =
+        ByteBuffer.wrap(Files.readAllBytes(shuffle.sibling(0, ".index").toPath())).getLong(8);
     byte[] data = Files.readAllBytes(shuffle.dataFile(0).toPath());
     Files.write(shuffle.dataFile(0).toPath(), Arrays.copyOf(data, (int) first));
     assertThrows(FetchFailedException.class, () -> shuffle.read(0, 1, 0, 2));
@@ -179,7 +186,11 @@ class FaultTest {
   @Test
   void aFetchFailureBetweenTwoRoundRobinsLosesNoRow() throws Exception {
     assertRecovers(
-        spark.sql("select id from range(0, 20000, 1, 2)").repartition(4).where("rand(1) < 2 + id").repartition(3),
+        spark
+            .sql("select id from range(0, 20000, 1, 2)")
+            .repartition(4)
+            .where("rand(1) < 2 + id")
+            .repartition(3),
         file -> Files.delete(file.toPath()));
   }
 
@@ -193,7 +204,8 @@ class FaultTest {
     var rows = query.javaRDD().map(row -> row.mkString(","));
     List<String> expected = rows.collect().stream().sorted().toList();
     assertEquals(20000, expected.stream().distinct().count());
-    List<File> outputs = spark.localFiles(".*\\.data").stream().filter(f -> !before.contains(f)).toList();
+    List<File> outputs =
+        spark.localFiles(".*\\.data").stream().filter(f -> !before.contains(f)).toList();
     assertFalse(outputs.isEmpty());
     var damagedShuffles = new HashSet<String>();
     for (File output : outputs) {

@@ -18,7 +18,8 @@ final class FaultyOutput {
 
   static ShuffleTask shuffleTask(TestTask task) {
     Settings settings = new Settings(SparkEnv.get().conf());
-    return new ShuffleTask(task.context, settings, new ExecutorMemory(settings.memoryCapBytes(), 2));
+    return new ShuffleTask(
+        task.context, settings, new ExecutorMemory(settings.memoryCapBytes(), 2));
   }
 
   /** Returns the number of writes. */

@@ -34,7 +34,9 @@ enum Fields {
     0.0, -0.0, Double.NaN, Double.NEGATIVE_INFINITY, Double.MIN_VALUE, -1e300
   };
 
-  private static final char[] UNITS = {0, 1, 2, 'a', 'b', 0x7f, 0x80, 0x7ff, 0x800, 0xd800, 0xdfff, 0xffff};
+  private static final char[] UNITS = {
+    0, 1, 2, 'a', 'b', 0x7f, 0x80, 0x7ff, 0x800, 0xd800, 0xdfff, 0xffff
+  };
 
   /** Needs a serializer. */
   static class Thing implements Serializable, Comparable<Thing> {
@@ -85,10 +87,13 @@ enum Fields {
           new Tuple3<>(
               new Tuple2<>(new byte[id % 3], id % 7 == 0 ? null : text(random)),
               PrimitiveTuples.of((Object) number, (Object) id),
-              id % 11 == 0 ? new Thing(id) : (Object) Double.longBitsToDouble(0xfff8_0000_0000_0001L));
+              id % 11 == 0
+                  ? new Thing(id)
+                  : (Object) Double.longBitsToDouble(0xfff8_0000_0000_0001L));
       case OBJECT -> new Thing(id);
       case LONG_THEN_OBJECT -> source.nextInt(9000) == 0 ? new Thing(id) : (Object) number;
-      case MIXED_NUMBERS -> source.nextInt(9000) == 0 ? (Object) (id % 9) : (Object) (long) (id % 999);
+      case MIXED_NUMBERS ->
+          source.nextInt(9000) == 0 ? (Object) (id % 9) : (Object) (long) (id % 999);
       case LARGE -> text(random).repeat(source.nextInt(9000) == 0 ? 100_000 : 1);
     };
   }
@@ -115,7 +120,8 @@ enum Fields {
       }
       return text.toString();
     }
-    String contents = field instanceof byte[] bytes ? Arrays.toString(bytes) : String.valueOf(field);
+    String contents =
+        field instanceof byte[] bytes ? Arrays.toString(bytes) : String.valueOf(field);
     return field == null ? "null" : field.getClass().getSimpleName() + " " + contents;
   }
 }

@@ -129,7 +129,11 @@ class MemoryTest {
     AtomicBoolean done = new AtomicBoolean();
     try (TestTask task = new TestTask()) {
       CompletableFuture<MemoryConsumer> ours = new CompletableFuture<>();
-      task.requests = (number, bytes, consumer) -> { ours.complete(consumer); return bytes; };
+      task.requests =
+          (number, bytes, consumer) -> {
+            ours.complete(consumer);
+            return bytes;
+          };
       var pest =
           ours.thenAcceptAsync(
               consumer -> {

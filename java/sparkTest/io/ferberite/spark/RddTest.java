@@ -74,7 +74,8 @@ class RddTest {
   }
 
   private static JavaPairRDD<Object, Object> generate(Fields keys, Fields values) {
-    return generate(2, RECORDS, (random, i) -> new Tuple2<>(keys.next(random, 5000), values.next(random, 99)));
+    return generate(
+        2, RECORDS, (random, i) -> new Tuple2<>(keys.next(random, 5000), values.next(random, 99)));
   }
 
   /** The values give the input order within the one map. */
@@ -108,11 +109,18 @@ class RddTest {
     List<Tuple2<Object, Object>> expected = new ArrayList<>(input.collect());
     expected.sort(Comparator.comparing(Tuple2::_1, order));
     List<Tuple2<Object, Object>> sorted = sort.apply(input).collect();
-    assertTrue(expected.stream().map(Fields::show).toList().equals(sorted.stream().map(Fields::show).toList()), what);
+    assertTrue(
+        expected.stream()
+            .map(Fields::show)
+            .toList()
+            .equals(sorted.stream().map(Fields::show).toList()),
+        what);
   }
 
-  private static JavaPairRDD<Object, Object> sortedBy(JavaPairRDD<Object, Object> input, Ordering<Object> ordering) {
-    var shuffled = new ShuffledRDD<Object, Object, Object>(input.rdd(), new HashPartitioner(1), ANY, ANY, ANY);
+  private static JavaPairRDD<Object, Object> sortedBy(
+      JavaPairRDD<Object, Object> input, Ordering<Object> ordering) {
+    var shuffled =
+        new ShuffledRDD<Object, Object, Object>(input.rdd(), new HashPartitioner(1), ANY, ANY, ANY);
     return new JavaPairRDD<>(shuffled.setKeyOrdering(ordering), ANY, ANY);
   }
 
@@ -124,25 +132,58 @@ class RddTest {
       Pairs pairs = (random, i) -> new Tuple2<>(i, kind.next(random, 999));
       List<String> expected = partitions(generate(1, RECORDS, pairs), true).get(0);
       var moved = partitions(generate(1, RECORDS, pairs).partitionBy(new HashPartitioner(3)), true);
-      assertTrue(expected.equals(IntStream.range(0, RECORDS).mapToObj(i -> moved.get(i % 3).get(i / 3)).toList()), kind.name());
+      assertTrue(
+          expected.equals(
+              IntStream.range(0, RECORDS).mapToObj(i -> moved.get(i % 3).get(i / 3)).toList()),
+          kind.name());
     }
-    assertSame("object keys", false, () -> generate(Fields.OBJECT, Fields.OBJECT).partitionBy(new HashPartitioner(300)));
+    assertSame(
+        "object keys",
+        false,
+        () -> generate(Fields.OBJECT, Fields.OBJECT).partitionBy(new HashPartitioner(300)));
     assertSame("repartition", false, () -> generate(Fields.BYTES, Fields.PAIR).repartition(3));
-    assertSame("join", false, () -> generate(Fields.LONG, Fields.OBJECT).distinct().join(generate(Fields.LONG, Fields.INT).reduceByKey((a, b) -> 0), 3));
-    assertSame("cogroup", false, () -> generate(Fields.STRING_OR_NULL, Fields.INT).cogroup(generate(Fields.STRING_OR_NULL, Fields.OBJECT), 3));
+    assertSame(
+        "join",
+        false,
+        () ->
+            generate(Fields.LONG, Fields.OBJECT)
+                .distinct()
+                .join(generate(Fields.LONG, Fields.INT).reduceByKey((a, b) -> 0), 3));
+    assertSame(
+        "cogroup",
+        false,
+        () ->
+            generate(Fields.STRING_OR_NULL, Fields.INT)
+                .cogroup(generate(Fields.STRING_OR_NULL, Fields.OBJECT), 3));
   }
 
   @ParameterizedTest
   @MethodSource("settings")
   void groupsAreStocks(List<String> settings) throws Exception {
     spark.use(settings.toArray(String[]::new));
-    for (Fields keys : List.of(Fields.INT, Fields.STRING, Fields.STRING_OR_NULL, Fields.PAIR, Fields.LONG_THEN_OBJECT, Fields.LARGE)) {
-      assertSame("groupByKey " + keys, false, () -> generate(keys, Fields.PRIMITIVE_PAIR).groupByKey(3));
+    for (Fields keys :
+        List.of(
+            Fields.INT,
+            Fields.STRING,
+            Fields.STRING_OR_NULL,
+            Fields.PAIR,
+            Fields.LONG_THEN_OBJECT,
+            Fields.LARGE)) {
+      assertSame(
+          "groupByKey " + keys, false, () -> generate(keys, Fields.PRIMITIVE_PAIR).groupByKey(3));
     }
     for (Fields values : List.of(Fields.OBJECT, Fields.LONG_THEN_OBJECT, Fields.LARGE)) {
-      assertSame("groupByKey of " + values, false, () -> generate(Fields.LONG, values).groupByKey(3));
+      assertSame(
+          "groupByKey of " + values, false, () -> generate(Fields.LONG, values).groupByKey(3));
     }
-    assertSame("distinct", false, () -> generate(Fields.STRING, Fields.INT).keys().distinct(3).mapToPair(key -> new Tuple2<>(key, 0)));
+    assertSame(
+        "distinct",
+        false,
+        () ->
+            generate(Fields.STRING, Fields.INT)
+                .keys()
+                .distinct(3)
+                .mapToPair(key -> new Tuple2<>(key, 0)));
   }
 
   /** Stock's answer for these depends on whether it spills, so neither side does. */
@@ -150,7 +191,10 @@ class RddTest {
   void keysWithTwoNotionsOfEqualityAreGroupedAsStockDoes() throws Exception {
     for (Fields keys : List.of(Fields.DOUBLE, Fields.MIXED_NUMBERS, Fields.PRIMITIVE_PAIR)) {
       assertSame("groupByKey " + keys, false, () -> numbered(keys).groupByKey(2));
-      assertSame("reduceByKey " + keys, false, () -> numbered(keys).reduceByKey((a, b) -> (int) a + (int) b, 2));
+      assertSame(
+          "reduceByKey " + keys,
+          false,
+          () -> numbered(keys).reduceByKey((a, b) -> (int) a + (int) b, 2));
     }
   }
 
@@ -169,12 +213,17 @@ class RddTest {
   @ValueSource(strings = {KRYO, JAVA, LITTLE_MEMORY})
   void aMapFoldsEachKeyInInputOrderFromOneZero(String setting) throws Exception {
     spark.use(setting);
-    Object[][] oddities = {{"k5", 1}, {null, 1}, {7L, 1}, {"k50000", new Fields.Thing(1)}, {"k9", "x".repeat(20_000)}};
+    Object[][] oddities = {
+      {"k5", 1}, {null, 1}, {7L, 1}, {"k50000", new Fields.Thing(1)}, {"k9", "x".repeat(20_000)}
+    };
     for (Object[] last : oddities) {
       assertSame(
           "aggregateByKey with " + Fields.show(last[0]),
           false,
-          () -> overflowing(last[0], last[1]).aggregateByKey("zero", 3, (text, value) -> text + " " + value, (a, b) -> a + " + " + b));
+          () ->
+              overflowing(last[0], last[1])
+                  .aggregateByKey(
+                      "zero", 3, (text, value) -> text + " " + value, (a, b) -> a + " + " + b));
     }
   }
 
@@ -184,7 +233,10 @@ class RddTest {
     spark.use(settings.toArray(String[]::new));
     for (int variety : new int[] {3, 50_000}) {
       Pairs counts = (random, i) -> new Tuple2<>(Fields.LONG.next(random, variety), (long) i);
-      assertSame("reduceByKey", false, () -> generate(3, 40_000, counts).reduceByKey((a, b) -> (long) a + (long) b, 2));
+      assertSame(
+          "reduceByKey",
+          false,
+          () -> generate(3, 40_000, counts).reduceByKey((a, b) -> (long) a + (long) b, 2));
       assertSame(
           "combineByKey",
           false,
@@ -207,7 +259,13 @@ class RddTest {
   @Test
   void combinersThatOutgrowTheTableAreHandedToSpark() throws Exception {
     Pairs large = (random, i) -> new Tuple2<>(i % 500, "v".repeat(1000) + i);
-    assertSame("lengths", false, () -> generate(1, 30_000, large).reduceByKey((a, b) -> a + "" + b, 2).mapValues(Object::hashCode));
+    assertSame(
+        "lengths",
+        false,
+        () ->
+            generate(1, 30_000, large)
+                .reduceByKey((a, b) -> a + "" + b, 2)
+                .mapValues(Object::hashCode));
   }
 
   @SuppressWarnings("unchecked")
@@ -226,7 +284,9 @@ class RddTest {
     spark.use(settings.toArray(String[]::new));
     Ordering<Object> ints = untyped(Ordering.Int$.MODULE$);
     Ordering<Object> longs = untyped(Ordering.Long$.MODULE$);
-    Ordering<Object> doubles = untyped((Object) Ordering.Double$.MODULE$ instanceof Ordering<?> own ? own : totalDoubles());
+    Ordering<Object> doubles =
+        untyped(
+            (Object) Ordering.Double$.MODULE$ instanceof Ordering<?> own ? own : totalDoubles());
     Ordering<Object> strings = untyped(Ordering.String$.MODULE$);
     var orderings =
         Map.of(
@@ -239,30 +299,55 @@ class RddTest {
     orderings.forEach(
         (keys, ordering) -> {
           assertFalse(KeyOrdering.of(ordering).collation.isGuessed(), keys.name());
-          assertStablySorted(keys.name(), numbered(keys), ordering, input -> sortedBy(input, ordering));
+          assertStablySorted(
+              keys.name(), numbered(keys), ordering, input -> sortedBy(input, ordering));
         });
     for (Fields keys : List.of(Fields.LONG, Fields.DOUBLE, Fields.STRING)) {
-      assertStablySorted("Java " + keys, numbered(keys), RddTest::natural, input -> input.sortByKey(true, 3));
-      assertStablySorted("Java down " + keys, numbered(keys), (a, b) -> natural(b, a), input -> input.sortByKey(false, 3));
+      assertStablySorted(
+          "Java " + keys, numbered(keys), RddTest::natural, input -> input.sortByKey(true, 3));
+      assertStablySorted(
+          "Java down " + keys,
+          numbered(keys),
+          (a, b) -> natural(b, a),
+          input -> input.sortByKey(false, 3));
     }
     var reversed = Ordering$.MODULE$.comparatorToOrdering(Collections.reverseOrder());
     assertFalse(KeyOrdering.of(reversed).collation.isGuessed());
-    assertStablySorted("reverseOrder", numbered(Fields.INT), reversed, input -> sortedBy(input, reversed));
+    assertStablySorted(
+        "reverseOrder", numbered(Fields.INT), reversed, input -> sortedBy(input, reversed));
   }
 
   /** From Scala 2.13. */
   private static Ordering<?> totalDoubles() throws ReflectiveOperationException {
-    return (Ordering<?>) Class.forName("scala.math.Ordering$DeprecatedDoubleOrdering$").getField("MODULE$").get(null);
+    return (Ordering<?>)
+        Class.forName("scala.math.Ordering$DeprecatedDoubleOrdering$")
+            .getField("MODULE$")
+            .get(null);
   }
 
   @ParameterizedTest
   @MethodSource("settings")
   void otherSortsGiveStocksKeysInStocksOrder(List<String> settings) throws Exception {
     spark.use(settings.toArray(String[]::new));
-    Pairs rareNan = (random, i) -> new Tuple2<>(i == 9000 ? Double.longBitsToDouble(-1L) : Fields.DOUBLE.next(random, 999), 0);
-    for (var input : List.of(generate(Fields.OBJECT, Fields.INT), generate(Fields.LARGE, Fields.INT), generate(Fields.LONG, Fields.LONG_THEN_OBJECT), generate(2, RECORDS, rareNan))) {
-      assertSame("keys", true, () -> input.repartitionAndSortWithinPartitions(new HashPartitioner(2)).mapValues(value -> 0));
-      assertSame("pairs", false, () -> input.repartitionAndSortWithinPartitions(new HashPartitioner(2)));
+    Pairs rareNan =
+        (random, i) ->
+            new Tuple2<>(
+                i == 9000 ? Double.longBitsToDouble(-1L) : Fields.DOUBLE.next(random, 999), 0);
+    for (var input :
+        List.of(
+            generate(Fields.OBJECT, Fields.INT),
+            generate(Fields.LARGE, Fields.INT),
+            generate(Fields.LONG, Fields.LONG_THEN_OBJECT),
+            generate(2, RECORDS, rareNan))) {
+      assertSame(
+          "keys",
+          true,
+          () ->
+              input
+                  .repartitionAndSortWithinPartitions(new HashPartitioner(2))
+                  .mapValues(value -> 0));
+      assertSame(
+          "pairs", false, () -> input.repartitionAndSortWithinPartitions(new HashPartitioner(2)));
     }
   }
 
@@ -273,16 +358,24 @@ class RddTest {
     Order signedBytes = (a, b) -> Arrays.compare((byte[]) a, (byte[]) b);
     assertSortsBy("signed bytes", numbered(Fields.BYTES), signedBytes);
     assertSortsBy("descending", numbered(Fields.LONG), (a, b) -> natural(b, a));
-    assertSortsBy("by length", numbered(Fields.STRING), (a, b) -> ((String) a).length() - ((String) b).length());
-    assertSortsBy("by hash", numbered(Fields.STRING), (a, b) -> Integer.compare(a.hashCode(), b.hashCode()));
+    assertSortsBy(
+        "by length",
+        numbered(Fields.STRING),
+        (a, b) -> ((String) a).length() - ((String) b).length());
+    assertSortsBy(
+        "by hash", numbered(Fields.STRING), (a, b) -> Integer.compare(a.hashCode(), b.hashCode()));
 
     // Each run agrees with the guess. Only the merge, and only late, sees that two keys tie.
     Pairs rising = (random, i) -> new Tuple2<>(i == 0 ? 299_999L : 2L * i, i);
-    assertSortsBy("late tie", generate(1, 160_000, rising), (a, b) -> Long.compare((long) a / 2, (long) b / 2));
+    assertSortsBy(
+        "late tie",
+        generate(1, 160_000, rising),
+        (a, b) -> Long.compare((long) a / 2, (long) b / 2));
   }
 
   private static void assertSortsBy(String what, JavaPairRDD<Object, Object> input, Order order) {
-    assertStablySorted(what, input, order, pairs -> pairs.repartitionAndSortWithinPartitions(new One(), order));
+    assertStablySorted(
+        what, input, order, pairs -> pairs.repartitionAndSortWithinPartitions(new One(), order));
   }
 
   private static final class One extends Partitioner {
@@ -317,7 +410,8 @@ class RddTest {
   /** About 45 MB for one reducer, which has 2 MB. */
   private static JavaPairRDD<Object, Object> large() {
     spark.use(LITTLE_MEMORY);
-    return generate(2, 200_000, (random, i) -> new Tuple2<>(random.nextLong(50_000), "v".repeat(100)));
+    return generate(
+        2, 200_000, (random, i) -> new Tuple2<>(random.nextLong(50_000), "v".repeat(100)));
   }
 
   @Test
@@ -338,8 +432,10 @@ class RddTest {
               assertTrue(keys.equals(input.keys().collect().stream().sorted().toList()));
               return null;
             });
-    assertTrue(stages.stream().anyMatch(stage -> stage.taskMetrics().memoryBytesSpilled() > 40 << 20));
-    assertSame("sizes", false, () -> input.groupByKey(1).mapValues(group -> Fields.show(group).length()));
+    assertTrue(
+        stages.stream().anyMatch(stage -> stage.taskMetrics().memoryBytesSpilled() > 40 << 20));
+    assertSame(
+        "sizes", false, () -> input.groupByKey(1).mapValues(group -> Fields.show(group).length()));
   }
 
   @ParameterizedTest
@@ -401,12 +497,17 @@ class RddTest {
                   switch (shape) {
                     case 0 -> new Tuple2<>("key-" + random.nextInt(400_000), 1L);
                     case 1 -> new Tuple2<>(random.nextLong(), (long) i);
-                    case 2 -> new Tuple2<>(random.nextInt(-999, 999), "value " + random.nextInt(99));
+                    case 2 ->
+                        new Tuple2<>(random.nextInt(-999, 999), "value " + random.nextInt(99));
                     default -> new Tuple2<>(i, new Fields.Thing(random.nextInt(999)));
                   };
           var input = generate(2, 100_000, pairs);
           return spark.shuffleBytesOf(
-              () -> (shape == 0 ? input.reduceByKey((a, b) -> a, 4) : input.partitionBy(new HashPartitioner(4))).count());
+              () ->
+                  (shape == 0
+                          ? input.reduceByKey((a, b) -> a, 4)
+                          : input.partitionBy(new HashPartitioner(4)))
+                      .count());
         };
     long stock = spark.onStock(bytes);
     long ours = bytes.call();
@@ -424,10 +525,14 @@ class RddTest {
   void anotherSerializerGoesToStockUnlessStrict() throws Exception {
     Callable<Long> count =
         () ->
-            new ShuffledRDD<Object, Object, Object>(numbered(Fields.INT).rdd(), new One(), ANY, ANY, ANY)
+            new ShuffledRDD<Object, Object, Object>(
+                    numbered(Fields.INT).rdd(), new One(), ANY, ANY, ANY)
                 .setSerializer(new OwnSerializer())
                 .count();
-    assertTrue(assertThrows(IllegalStateException.class, count::call).getMessage().contains("OwnSerializer"));
+    assertTrue(
+        assertThrows(IllegalStateException.class, count::call)
+            .getMessage()
+            .contains("OwnSerializer"));
     spark.use(Settings.STRICT + "=false");
     assertEquals(2 * RECORDS, count.call());
   }
@@ -437,7 +542,8 @@ class RddTest {
     onUnsupportedPlatform(
         () -> {
           spark.use("spark.app.name=unsupported");
-          var refusal = assertThrows(IllegalStateException.class, numbered(Fields.INT).repartition(2)::count);
+          var refusal =
+              assertThrows(IllegalStateException.class, numbered(Fields.INT).repartition(2)::count);
           assertTrue(refusal.getMessage().contains("-sparc"), refusal.getMessage());
           spark.session().conf().set(Settings.STRICT, false);
           assertEquals(2 * RECORDS, numbered(Fields.INT).repartition(2).count());

@@ -55,7 +55,8 @@ class SqlTest {
     List<String> columns = new ArrayList<>(List.of("id"));
     for (String value : EVERY_TYPE) {
       columns.add(value + " as c" + columns.size());
-      columns.add("if(id % 5 = " + columns.size() % 5 + ", null, " + value + ") c" + columns.size());
+      columns.add(
+          "if(id % 5 = " + columns.size() % 5 + ", null, " + value + ") c" + columns.size());
     }
     return spark.sql("select " + String.join(", ", columns) + " from range(0, " + rows + ", 1, 3)");
   }
@@ -82,9 +83,16 @@ class SqlTest {
         List.of("repartition(1)", "repartition(5)", "repartition(2500, id)", "rebalance(id)")) {
       String where = hint.startsWith("rebalance") ? "0" : "spark_partition_id()";
       spark.assertSameAsStock(
-          () -> spark.sql("select id, " + where + " from (select /*+ " + hint + " */ * from range(0, 900, 1, 3))"));
+          () ->
+              spark.sql(
+                  "select id, "
+                      + where
+                      + " from (select /*+ "
+                      + hint
+                      + " */ * from range(0, 900, 1, 3))"));
     }
-    Callable<List<Row>> sorted = () -> everyType(2000).select("c7", "c19").orderBy("c7").collectAsList();
+    Callable<List<Row>> sorted =
+        () -> everyType(2000).select("c7", "c19").orderBy("c7").collectAsList();
     assertEquals(spark.onStock(sorted), sorted.call());
   }
 
@@ -110,7 +118,8 @@ class SqlTest {
         IntStream.range(0, 400)
             .mapToObj(i -> (i % 3 == 0 ? "string(id * " : "(id * ") + i + ") c" + i)
             .collect(Collectors.joining(", "));
-    spark.assertSameAsStock(() -> spark.sql("select " + columns + " from range(400)").repartition(2));
+    spark.assertSameAsStock(
+        () -> spark.sql("select " + columns + " from range(400)").repartition(2));
   }
 
   /** The records written, and SQL's "data size". */
@@ -127,9 +136,14 @@ class SqlTest {
 
   @Test
   void repartitionThenLimitHasStocksRowsAndMetrics() throws Exception {
-    assertEquals(7, spark.assertSameAsStock(() -> everyType(900).repartition(5, col("id")).limit(7)));
+    assertEquals(
+        7, spark.assertSameAsStock(() -> everyType(900).repartition(5, col("id")).limit(7)));
     Callable<List<Long>> metrics =
-        () -> writeMetrics(spark.stagesOf(() -> everyType(900).repartition(5).limit(7).collectAsList()).get(0));
+        () ->
+            writeMetrics(
+                spark
+                    .stagesOf(() -> everyType(900).repartition(5).limit(7).collectAsList())
+                    .get(0));
     List<Long> stock = spark.onStock(metrics);
     assertTrue(stock.get(0) == 900 && stock.get(1) > 900 * 300, stock.toString());
     assertEquals(stock, metrics.call());
@@ -155,15 +169,20 @@ class SqlTest {
         "spark.sql.adaptive.skewJoin.skewedPartitionThresholdInBytes=400k");
     String skewed = "(select if(id % 2 = 0, 0, id) k, id from range(0, 400000, 1, 8))";
     String join = "select sum(a.id + b.id) from " + skewed + " a join range(%d) b on k = b.id";
-    for (var entry : Map.of(50, "BroadcastHashJoin", 200_000, "SortMergeJoin(skew=true)").entrySet()) {
+    for (var entry :
+        Map.of(50, "BroadcastHashJoin", 200_000, "SortMergeJoin(skew=true)").entrySet()) {
       String query = join.replace("%d", entry.getKey().toString());
       List<String> stock = spark.onStock(() -> finalStrategies(query));
       assertTrue(stock.contains(entry.getValue()), stock.toString());
       assertEquals(stock, finalStrategies(query));
       spark.assertSameAsStock(() -> spark.sql(query));
     }
-    for (String rows : List.of("select id from range(0, 600000, 1, 4)", "select id, id % 7, md5(string(id)) from range(0, 100000, 1, 4)")) {
-      Callable<Integer> count = () -> spark.sql(rows).repartition(col("id")).rdd().getNumPartitions();
+    for (String rows :
+        List.of(
+            "select id from range(0, 600000, 1, 4)",
+            "select id, id % 7, md5(string(id)) from range(0, 100000, 1, 4)")) {
+      Callable<Integer> count =
+          () -> spark.sql(rows).repartition(col("id")).rdd().getNumPartitions();
       int stock = spark.onStock(count);
       assertTrue(stock > 10 && stock < 60, "stock has " + stock);
       assertEquals(stock, count.call(), stock * 0.2);
@@ -174,7 +193,8 @@ class SqlTest {
   @ValueSource(
       strings = {
         "select id, hash(id) % 1000, id / 7 from range(0, 200000, 1, 2)",
-        "select id, xxhash64(id % 900), xxhash64(id % 900, 1), md5(string(id % 900)) from range(0, 100000, 1, 2)",
+        "select id, xxhash64(id % 900), xxhash64(id % 900, 1), md5(string(id % 900)) from range(0,"
+            + " 100000, 1, 2)",
         "select id, concat('https://example.org/', id % 5000, '/', id) from range(0, 100000, 1, 2)",
         "select id, array(id, id + 1), map('k', string(id % 10)) from range(0, 100000, 1, 2)",
         "select id, unhex(sha2(string(id), 512)) from range(0, 50000, 1, 2)",
@@ -183,7 +203,9 @@ class SqlTest {
   void withZstdWeWriteNoMoreThanStock(String query) throws Exception {
     spark.use("spark.io.compression.codec=zstd");
     Callable<Long> bytes =
-        () -> spark.shuffleBytesOf(() -> spark.sql(query).repartition(10, col("id")).javaRDD().count());
+        () ->
+            spark.shuffleBytesOf(
+                () -> spark.sql(query).repartition(10, col("id")).javaRDD().count());
     long stock = spark.onStock(bytes);
     long ours = bytes.call();
     assertTrue(ours <= stock, ours + " bytes against " + stock);

@@ -24,9 +24,14 @@ class TableFormatTest {
         "spark.databricks.delta.snapshotPartitions=2",
         "spark.sql.autoBroadcastJoinThreshold=-1");
     String table = "delta.`" + folder + "`";
-    spark.sql("create table " + table + " using delta partitioned by (p) as select id, id % 3 p, 0 v from range(1000)");
     spark.sql(
-        "merge into " + table + " t using (select id, id % 3 p, 1 v from range(500, 1500)) s on t.id = s.id"
+        "create table "
+            + table
+            + " using delta partitioned by (p) as select id, id % 3 p, 0 v from range(1000)");
+    spark.sql(
+        "merge into "
+            + table
+            + " t using (select id, id % 3 p, 1 v from range(500, 1500)) s on t.id = s.id"
             + " when matched then update set * when not matched then insert *");
     var totals = spark.sql("select count(distinct id), count(*), sum(v) from " + table).first();
     assertEquals("[1500,1500,1000]", totals.toString());
@@ -34,7 +39,9 @@ class TableFormatTest {
 
   private static long icebergFiles(String table) {
     spark.sql(
-        "create table " + table + " using iceberg partitioned by (p)"
+        "create table "
+            + table
+            + " using iceberg partitioned by (p)"
             + " tblproperties ('write.spark.advisory-partition-size-bytes' = 300000)"
             + " as select id, id % 2 p, id % 100 v from range(0, 600000, 1, 40)");
     assertEquals(600000, spark.sql("select distinct id from " + table).count());

@@ -1,13 +1,32 @@
 package io.ferberite.bridge;
 
-/** A place in a buffer of records that are laid out as in a {@link SortedRun}. */
-public final class RunRecord {
+/** Records from a {@link Merger}, laid out as in a {@link SortedRun}, and a place among them. */
+public final class RunBatch {
   /** The most that a length takes. */
   public static final int MAX_LENGTH_BYTES = 5;
+
+  static final int USUAL_BYTES = 64 << 10;
+
+  byte[] bytes = new byte[USUAL_BYTES];
+  int length;
+  int count;
 
   private int keyStart;
   private int valueStart;
   private int end;
+
+  /** It is overwritten, or replaced, when the batch is filled again. */
+  public byte[] bytes() {
+    return bytes;
+  }
+
+  public int length() {
+    return length;
+  }
+
+  public int count() {
+    return count;
+  }
 
   public int keyStart() {
     return keyStart;
@@ -25,30 +44,30 @@ public final class RunRecord {
     return end - valueStart;
   }
 
-  int end() {
-    return end;
-  }
-
   void rewind() {
     end = 0;
   }
 
-  /** Moves to the next record, which the engine has checked. */
-  void advance(byte[] bytes) {
+  /** Moves to the next record, whose lengths the engine has checked, or returns false. */
+  public boolean next() {
+    if (end >= length) {
+      return false;
+    }
     keyStart = end;
-    int keyLength = readLength(bytes);
-    int valueLength = readLength(bytes);
+    int keyLength = readLength();
+    int valueLength = readLength();
     valueStart = keyStart + keyLength;
     end = valueStart + valueLength;
+    return true;
   }
 
-  private int readLength(byte[] bytes) {
+  private int readLength() {
     byte first = bytes[keyStart++];
-    int length = Math.max(first, 0);
+    int value = Math.max(first, 0);
     for (int left = vintLength(first) - 1; left > 0; left--) {
-      length = length << 8 | (bytes[keyStart++] & 0xff);
+      value = value << 8 | (bytes[keyStart++] & 0xff);
     }
-    return length;
+    return value;
   }
 
   static int vintLength(byte first) {
