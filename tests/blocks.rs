@@ -56,7 +56,7 @@ fn pairs(kinds: [u8; 2], count: usize, seed: u64) -> Vec<Item> {
         1 => format!("{}{:05}", "prefix".repeat(usize::from(kind % 7)), number / 2).into_bytes(),
         2 => (0..random.usize(..60)).map(|_| random.u8(..)).collect(),
         3 => vec![7; random.usize(..40)],
-        _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(number % 99 > 0)]].concat(),
+        _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(!number.is_multiple_of(99))]].concat(),
     };
     let pair = |number| Item {
         partition: 0,

@@ -62,7 +62,7 @@ fn items(count: usize, prefix_len: usize, partition_count: u32, seed: u64) -> Ve
             (0..random.usize(..max_len))
                 .map(|_| [0, 0xff, 0x80, 1, random.u8(..)][random.usize(..alphabet)]),
         );
-        let value = number.to_le_bytes().repeat(if number % 50 == 0 { 40 } else { 1 });
+        let value = number.to_le_bytes().repeat(if number.is_multiple_of(50) { 40 } else { 1 });
         Item { partition: random.u32(..partition_count), key, value }
     };
     (0..count).map(item).collect()

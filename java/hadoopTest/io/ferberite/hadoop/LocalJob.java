@@ -214,7 +214,7 @@ final class LocalJob {
 
   static final class NewMapper extends Mapper<Object, Object, Object, Object> {
     @Override
-    public void run(Context context) throws IOException {
+    public void run(Mapper<Object, Object, Object, Object>.Context context) throws IOException {
       current.emit(
           context.getTaskAttemptID().getTaskID().getId(),
           (key, value) -> {
@@ -229,7 +229,7 @@ final class LocalJob {
 
   static final class NewReducer extends Reducer<Object, Object, Object, Object> {
     @Override
-    protected void reduce(Object key, Iterable<Object> values, Context context) {
+    protected void reduce(Object key, Iterable<Object> values, Reducer<Object, Object, Object, Object>.Context context) {
       current.reduce(context.getTaskAttemptID().getTaskID().getId(), key, values.iterator());
     }
   }

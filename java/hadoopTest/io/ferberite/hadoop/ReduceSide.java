@@ -39,6 +39,7 @@ final class ReduceSide implements AutoCloseable {
       ShuffleClientMetrics.create(REDUCE, new JobConf());
 
   /** A map's output, as Hadoop's own writer encodes it. */
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
   record Output(byte[] stored, long rawBytes) {}
 
   final JobConf job = new JobConf();

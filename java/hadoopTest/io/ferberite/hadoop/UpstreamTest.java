@@ -1,6 +1,5 @@
 package io.ferberite.hadoop;
 
-
 import io.ferberite.Leaks;
 import io.ferberite.Upstream;
 import org.junit.jupiter.api.Tag;

@@ -42,7 +42,8 @@ final class KeyList extends ByteArrayOutputStream {
 
   /** Whether the neighbours within each partition are in the comparator's order. */
   boolean isOrdered(Collation collation) {
-    for (int a = 0, b; has(a) && has(b = next(a)); a = b) {
+    for (int a = 0; has(a) && has(next(a)); a = next(a)) {
+      int b = next(a);
       if (partition(a) == partition(b)
           && !collation.check(buf, start(a), length(a), buf, start(b), length(b))) {
         break;

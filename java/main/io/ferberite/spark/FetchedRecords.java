@@ -21,6 +21,7 @@ import scala.collection.Iterator;
  * <p>A record's bytes stay in place until the next {@link #advance}. They are on the heap, so an
  * operator that reads them late from another thread cannot crash the JVM.
  */
+@SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
 final class FetchedRecords {
   private static final int BUFFER_BYTES = 32 << 10;
 

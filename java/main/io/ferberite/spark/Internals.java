@@ -3,10 +3,12 @@ package io.ferberite.spark;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -56,15 +58,15 @@ final class Internals {
     if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
       return "this Spark has an unknown ExternalSorter";
     }
-    try {
-      if (isRowSerializer(dependency.serializer())) {
-        dependency.serializer().getClass().getDeclaredField("numFields");
-        dependency.serializer().getClass().getDeclaredField("dataSize");
-      }
-      return null;
-    } catch (NoSuchFieldException missing) {
-      return "this Spark lacks UnsafeRowSerializer." + missing.getMessage();
+    Serializer serializer = dependency.serializer();
+    if (isRowSerializer(serializer)
+        && !Arrays.stream(serializer.getClass().getDeclaredFields())
+            .map(Field::getName)
+            .collect(Collectors.toList())
+            .containsAll(Arrays.asList("numFields", "dataSize"))) {
+      return "this Spark has an unknown UnsafeRowSerializer";
     }
+    return null;
   }
 
   /** The superclass's instance, so that a ShuffleDataIO plug-in is initialized only once. */

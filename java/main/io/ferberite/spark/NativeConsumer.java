@@ -183,7 +183,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     return closed;
   }
 
-  private long giveBack(long bytes) {
+  private synchronized long giveBack(long bytes) {
     grantedBytes -= bytes;
     if (bytes > 0) {
       taskMemoryManager.releaseExecutionMemory(bytes, this);
