@@ -29,7 +29,7 @@ bench: launchers
 
 test: tools
 	cargo test --locked
-	$(GRADLE) $(GRADLE_FLAGS) check
+	$(GRADLE) $(GRADLE_FLAGS) --continue check
 
 lint: tools
 	cargo fmt --check

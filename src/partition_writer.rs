@@ -2,9 +2,9 @@ use std::io::{self, BufWriter, Read, Write};
 
 use crate::Result;
 use crate::error::ensure;
-use crate::format::{BlockEncoder, BlockOptions, Tally, write_trailer};
+use crate::format::{BlockEncoder, BlockOptions, MAX_BLOCK_BYTES, Tally, write_trailer};
 use crate::memory::{Budget, PagedBytes, Reservation};
-use crate::merge::{Piece, PieceSink, PieceWriter, Run, StoredRun, join};
+use crate::merge::{Piece, PieceSink, PieceWriter, Repacker, Run, StoredRun, join};
 use crate::sort::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
 
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
@@ -38,7 +38,7 @@ pub struct WriterOptions {
 
 /// Sorts records by partition, keeping their order within each, and writes them as blocks.
 ///
-/// Each full run is encoded once and stays in memory until the host asks for a spill. Spilling and
+/// Each full run is encoded and stays in memory until the host asks for a spill. Spilling and
 /// finishing need no memory beyond what is held. After any error but `OverBudget`, records may be
 /// missing, and the writer must be dropped.
 pub struct PartitionWriter<S: SpillStore> {
@@ -57,6 +57,9 @@ pub struct PartitionWriter<S: SpillStore> {
 impl<S: SpillStore> PartitionWriter<S> {
     pub fn new(budget: Budget, options: WriterOptions, store: S) -> Result<Self> {
         ensure!(options.fan_in >= 2, Misuse, "a fan-in of {}", options.fan_in);
+        let block_bytes = options.blocks.block_bytes;
+        let sizes = BlockOptions::QUICK_BLOCK_BYTES..=MAX_BLOCK_BYTES / 4;
+        ensure!(sizes.contains(&block_bytes), Misuse, "blocks of {block_bytes} bytes");
         Ok(Self {
             buffer: RunBuffer::new(budget.clone(), options.limits, SortBy::Partition)?,
             _scratch: budget.reserve(options.blocks.scratch_bytes())?,
@@ -66,7 +69,7 @@ impl<S: SpillStore> PartitionWriter<S> {
             spills: Vec::new(),
             encoded: PagedBytes::new(options.limits.page_bytes),
             run_starts: Vec::new(),
-            encoder: BlockEncoder::new(options.blocks),
+            encoder: BlockEncoder::new(options.blocks.draft().unwrap_or(options.blocks)),
         })
     }
 
@@ -141,7 +144,17 @@ impl<S: SpillStore> PartitionWriter<S> {
         self.reduce_spills()?;
         let spills = std::mem::take(&mut self.spills);
         let mut output = Output::new(sink);
-        self.join_with_memory(&spills, &mut output)?;
+        let blocks = self.options.blocks;
+        if blocks.draft().is_none() {
+            self.join_with_memory(&spills, &mut output)?;
+        } else if spills.is_empty() && self.run_starts.is_empty() {
+            self.encoder = BlockEncoder::new(blocks);
+            self.join_with_memory(&[], &mut output)?;
+        } else {
+            let mut repacker = Repacker::new(blocks, &mut output);
+            self.join_with_memory(&spills, &mut repacker)?;
+            repacker.end_partition()?;
+        }
         output.end_partition(None)
     }
 

@@ -56,7 +56,8 @@ fn pairs(kinds: [u8; 2], count: usize, seed: u64) -> Vec<Item> {
         1 => format!("{}{:05}", "prefix".repeat(usize::from(kind % 7)), number / 2).into_bytes(),
         2 => (0..random.usize(..60)).map(|_| random.u8(..)).collect(),
         3 => vec![7; random.usize(..40)],
-        _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(!number.is_multiple_of(99))]].concat(),
+        _ => [&[2][..], &number.to_be_bytes()[..8 * usize::from(!number.is_multiple_of(99))]]
+            .concat(),
     };
     let pair = |number| Item {
         partition: 0,
@@ -205,6 +206,7 @@ fn packing_beats_the_codec_alone_and_the_estimate_is_close_to_it() {
 fn rows_that_repeat_whole_are_left_to_the_codec() {
     let items: Vec<_> = rows(&[2; 20], 300, 6).into_iter().cycle().take(9000).collect();
     let mut options = options(1, 20);
-    options.blocks.codec = Codec::Zstd { level: 1 };
+    (options.blocks.codec, options.blocks.block_bytes) = (Codec::Zstd { level: 1 }, 512 << 10);
+    options.limits.run_bytes = 1 << 24;
     assert!(round_trip(options, &items).len_bytes() < encode(&items).len() / 6);
 }

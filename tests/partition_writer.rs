@@ -2,8 +2,11 @@ mod common;
 
 use common::{Host, Item, options, round_trip, row, seeded, with_batch};
 use ferberite::Error;
+use ferberite::format::Codec;
 use ferberite::sort::{Batch, MAX_PAGES, MAX_PARTITIONS};
 use proptest::prelude::*;
+
+const ZSTD: Codec = Codec::Zstd { level: 1 };
 
 fn numbered(count: usize, partition_count: u32) -> Vec<Item> {
     let mut random = fastrand::Rng::with_seed(2);
@@ -25,9 +28,11 @@ proptest! {
         memory_bytes in 0..200_000usize,
         batch_len in 1..60usize,
         spill_period in 1..80usize,
+        codec in prop_oneof![Just(Codec::Lz4), Just(ZSTD)],
     ) {
         let mut options = options(partition_count, 1);
         (options.limits.page_bytes, options.limits.run_bytes) = (page_bytes.max(64), run_bytes);
+        options.blocks.codec = codec;
         let items = numbered(count, partition_count);
         let mut host = Host::new(options, memory_bytes);
         for (number, batch) in items.chunks(batch_len).enumerate() {
@@ -55,19 +60,22 @@ fn sizes_are_swept_across_page_and_block_boundaries() {
     let mut random = fastrand::Rng::with_seed(3);
     let items: Vec<_> =
         sizes.map(|len| row(len as u32 % 2, (0..len).map(|_| random.u8(..)).collect())).collect();
-    let checksums = [1 << 30, 1000].map(|memory_bytes| {
-        let mut host = Host::new(options, memory_bytes);
-        items.chunks(1).for_each(|one| host.insert(one).unwrap());
-        let output = host.finish().unwrap();
-        output.assert_holds(&items);
-        host.close_and_assert_no_leak();
-        output.partitions[0].2.row_checksum()
-    });
+    let checksums = [(1 << 30, Codec::Lz4), (1000, Codec::Lz4), (1 << 30, ZSTD), (1000, ZSTD)].map(
+        |(memory_bytes, codec)| {
+            options.blocks.codec = codec;
+            let mut host = Host::new(options, memory_bytes);
+            items.chunks(1).for_each(|one| host.insert(one).unwrap());
+            let output = host.finish().unwrap();
+            output.assert_holds(&items);
+            host.close_and_assert_no_leak();
+            output.partitions[0].2.row_checksum()
+        },
+    );
     let hashes = items.iter().filter(|item| item.partition == 0);
     let hashes = hashes.map(|item| twox_hash::XxHash64::oneshot(0, &item.value));
     let (xor, sum) =
         hashes.fold((0, 0u64), |(xor, sum), hash| (xor ^ hash, sum.wrapping_add(hash)));
-    assert_eq!(checksums, [xor ^ sum.rotate_left(27); 2]);
+    assert_eq!(checksums, [xor ^ sum.rotate_left(27); 4]);
 }
 
 #[test]

@@ -25,6 +25,8 @@ pub enum Shape {
 pub struct BlockOptions {
     pub shape: Shape,
     pub codec: Codec,
+    /// A block ends at this many bytes of records.
+    pub block_bytes: usize,
     /// Whether to compute Spark's order-independent checksum of the values.
     pub hash_rows: bool,
 }
@@ -83,15 +85,22 @@ pub struct BlockEncoder {
 }
 
 impl BlockOptions {
-    /// A block ends at this many bytes of records. LZ4 blocks suit the second-level cache; zstd
-    /// blocks are as long as the window that stock's stream has.
-    fn block_bytes(&self) -> usize {
-        if matches!(self.codec, Codec::Zstd { .. }) { 512 << 10 } else { 128 << 10 }
+    /// Suits the second-level cache.
+    pub const QUICK_BLOCK_BYTES: usize = 128 << 10;
+
+    /// With zstd, the quicker options for runs, which are repacked when they are joined.
+    pub fn draft(&self) -> Option<Self> {
+        let block_bytes = self.block_bytes.min(Self::QUICK_BLOCK_BYTES);
+        matches!(self.codec, Codec::Zstd { .. }).then_some(Self {
+            codec: Codec::Lz4,
+            block_bytes,
+            ..*self
+        })
     }
 
-    /// A bound on what an encoder allocates for itself, with the codec at its usual levels.
+    /// About the most that encoding allocates for itself, with the codec at its usual levels.
     pub fn scratch_bytes(&self) -> usize {
-        8 * self.block_bytes()
+        8 * self.block_bytes + self.draft().map_or(0, |draft| draft.scratch_bytes())
     }
 }
 
@@ -120,7 +129,7 @@ impl BlockEncoder {
         records: impl Iterator<Item = Record<'a>>,
         mut emit: impl FnMut(&[u8], Tally) -> Result<()>,
     ) -> Result<()> {
-        let block_bytes = self.options.block_bytes();
+        let block_bytes = self.options.block_bytes;
         let (mut pending, mut pending_bytes) = (Vec::with_capacity(256), 0);
         for record in records {
             let size = record.len().max(Self::MIN_RECORD_BYTES);
@@ -147,7 +156,7 @@ impl BlockEncoder {
         mut emit: impl FnMut(&[u8], Tally) -> Result<()>,
     ) -> Result<()> {
         let mut hasher = XxHash64::with_seed(0);
-        let block_bytes = self.options.block_bytes();
+        let block_bytes = self.options.block_bytes;
         for start in (0..len).step_by(block_bytes) {
             self.joined.resize(block_bytes.min(len - start), 0);
             record.read_exact(&mut self.joined)?;

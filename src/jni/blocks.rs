@@ -121,7 +121,12 @@ fn read_options(env: &mut Env, options: &JObject) -> Result<WriterOptions> {
             run_bytes: unsigned(int(jni_str!("runBytes"))?)?,
             page_bytes: unsigned(int(jni_str!("pageBytes"))?)?,
         },
-        blocks: BlockOptions { shape, codec, hash_rows },
+        blocks: BlockOptions {
+            shape,
+            codec,
+            block_bytes: unsigned(int(jni_str!("blockBytes"))?)?,
+            hash_rows,
+        },
         fan_in: unsigned(int(jni_str!("fanIn"))?)?,
     })
 }

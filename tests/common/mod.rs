@@ -182,6 +182,7 @@ pub fn options(partition_count: u32, field_count: usize) -> WriterOptions {
         blocks: BlockOptions {
             shape: Shape::Rows { field_count },
             codec: Codec::Lz4,
+            block_bytes: BlockOptions::QUICK_BLOCK_BYTES,
             hash_rows: true,
         },
         fan_in: 3,

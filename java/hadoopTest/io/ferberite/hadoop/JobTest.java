@@ -122,6 +122,16 @@ class JobTest {
   }
 
   @Test
+  void aMergeThatRunsAheadOfTheReducerGivesTheSame() throws Exception {
+    LocalJob job = words(100_000);
+    job.conf.set(JobSettings.MEMORY, "8m");
+    job.conf.setCompressMapOutput(true);
+    job.conf.set(
+        MRJobConfig.MAP_OUTPUT_COMPRESS_CODEC, "org.apache.hadoop.io.compress.SnappyCodec");
+    assertEquals(0, job.assertSameAsStock(Sides.BOTH).count(Work.JVM_MERGED_RECORDS));
+  }
+
+  @Test
   void aJobWithNoRecordsAndOneWithEmptyOnesWork() throws Exception {
     words(0).assertSameAsStock();
     NullWritable nothing = NullWritable.get();

@@ -229,7 +229,10 @@ final class LocalJob {
 
   static final class NewReducer extends Reducer<Object, Object, Object, Object> {
     @Override
-    protected void reduce(Object key, Iterable<Object> values, Reducer<Object, Object, Object, Object>.Context context) {
+    protected void reduce(
+        Object key,
+        Iterable<Object> values,
+        Reducer<Object, Object, Object, Object>.Context context) {
       current.reduce(context.getTaskAttemptID().getTaskID().getId(), key, values.iterator());
     }
   }

@@ -24,10 +24,10 @@ public final class KeySorter implements Closeable {
   private final Collation collation;
   private final int partitionCount;
   private final Runnable progress;
-  private final KeyList keys = new KeyList();
   private final List<MemoryRun> runs = new ArrayList<>();
   private final List<int[]> partitionEnds = new ArrayList<>();
 
+  private KeyList keys = new KeyList();
   private long sealedBytes;
   private long bufferedBytes;
   private int bufferedCount;
@@ -145,6 +145,7 @@ public final class KeySorter implements Closeable {
   public void releaseBuffer() throws IOException {
     seal();
     Native.sorterRelease(buffer.handle);
+    keys = new KeyList();
   }
 
   @Override

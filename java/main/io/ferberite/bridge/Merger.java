@@ -60,9 +60,10 @@ public final class Merger implements Closeable {
       return;
     }
     // Half the memory is left for buffers that must grow.
-    long share = memoryBytes / 2 / Math.max(1, runs.stream().filter(Merger::isStreamed).count());
+    long streamCount = runs.stream().filter(Merger::isStreamed).count();
+    long share = memoryBytes / 2 / Math.max(1, streamCount);
     long bufferBytes = Math.max(MIN_STREAM_BUFFER_BYTES, Math.min(MAX_STREAM_BUFFER_BYTES, share));
-    Native.mergerReset(engine.handle, order, Math.max(memoryBytes, bufferBytes * runs.size()));
+    Native.mergerReset(engine.handle, order, Math.max(memoryBytes, bufferBytes * streamCount));
     for (int i = 0; i < runs.size(); i++) {
       SortedRun run = runs.get(i);
       if (isStreamed(run)) {
@@ -90,9 +91,7 @@ public final class Merger implements Closeable {
 
   /** Puts the next records in the batch. At the end, or on giving up, it is left empty. */
   public boolean fill(RunBatch batch) throws IOException {
-    if (batch.bytes.length > RunBatch.USUAL_BYTES) {
-      batch.bytes = new byte[RunBatch.USUAL_BYTES];
-    }
+    batch.trim();
     while (running) {
       long result = Native.mergerNext(engine.handle, batch.bytes, sources);
       batch.length = (int) result;

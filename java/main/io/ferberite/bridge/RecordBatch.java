@@ -17,6 +17,7 @@ public final class RecordBatch extends OutputStream {
 
   private static final int FULL_BYTES = 64 << 10;
   private static final int INITIAL_BYTES = FULL_BYTES + 1024;
+  private static final int MAX_KEPT_BYTES = 4 * FULL_BYTES;
   private static final int FULL_COUNT = 4096;
   private static final int MAX_ARRAY_BYTES = Integer.MAX_VALUE - 16;
 
@@ -167,9 +168,7 @@ public final class RecordBatch extends OutputStream {
     byte[] spareBytes = empty.bytes;
     int[] sparePartitions = empty.partitions;
     empty.adopt(bytes, partitions, count, length, lastStart);
-    // A buffer that one large record has stretched is not kept.
-    boolean usual = spareBytes.length <= 4 * FULL_BYTES;
-    adopt(usual ? spareBytes : new byte[INITIAL_BYTES], sparePartitions, 0, 0, 0);
+    adopt(spareBytes, sparePartitions, 0, 0, 0);
   }
 
   private void adopt(byte[] bytes, int[] partitions, int count, int length, int lastStart) {
@@ -196,8 +195,7 @@ public final class RecordBatch extends OutputStream {
     if (count > 0) {
       consumer.accept(this);
     }
-    count = 0;
-    length = 0;
-    lastStart = 0;
+    // A buffer that one large record has stretched is not kept.
+    adopt(bytes.length > MAX_KEPT_BYTES ? new byte[INITIAL_BYTES] : bytes, partitions, 0, 0, 0);
   }
 }

@@ -5,7 +5,7 @@ public final class RunBatch {
   /** The most that a length takes. */
   public static final int MAX_LENGTH_BYTES = 5;
 
-  static final int USUAL_BYTES = 64 << 10;
+  private static final int USUAL_BYTES = 64 << 10;
 
   byte[] bytes = new byte[USUAL_BYTES];
   int length;
@@ -42,6 +42,13 @@ public final class RunBatch {
 
   public int valueLength() {
     return end - valueStart;
+  }
+
+  /** Lets go of a buffer that one large record has stretched. The contents are lost. */
+  public void trim() {
+    if (bytes.length > USUAL_BYTES) {
+      bytes = new byte[USUAL_BYTES];
+    }
   }
 
   void rewind() {

@@ -44,8 +44,11 @@ final class Background {
       throw (IOException) failure;
     } else if (failure instanceof RuntimeException) {
       throw (RuntimeException) failure;
-    } else if (failure != null) {
+    } else if (failure instanceof Error) {
       throw (Error) failure;
+    } else if (failure != null) {
+      // Code in another JVM language can throw a checked exception undeclared.
+      throw new IOException(failure);
     }
   }
 
@@ -67,7 +70,7 @@ final class Background {
           try {
             step.run();
             return null;
-          } catch (IOException | RuntimeException | Error failure) {
+          } catch (Throwable failure) {
             return failure;
           }
         };

@@ -33,6 +33,9 @@ final class BatchReader {
     if (ahead == null) {
       return merger.fill(merger.spareBatch()) ? merger.spareBatch() : null;
     }
+    if (position > 0) {
+      current.batches.get(position - 1).trim();
+    }
     if (position == current.count && !current.isLast) {
       ahead.await();
       Chunk used = current;

@@ -71,10 +71,10 @@ final class FetchedOutput<K, V> extends MapOutput<K, V> {
   private HeldRun copyToMemory(InputStream input, long storedBytes, byte[] buffer)
       throws IOException {
     MemoryRun page = new MemoryRun((int) getSize());
-    try (InputStream raw = new SegmentInput(task, input, storedBytes, getSize(), () -> {})) {
+    try (InputStream raw =
+        new SegmentInput(task, task.codec, input, storedBytes, getSize(), () -> {})) {
       for (int read; (read = raw.read(buffer)) >= 0; ) {
         page.append(buffer, 0, read);
-        task.reporter.progress();
       }
       return new HeldRun(page);
     } catch (Throwable failure) {
@@ -113,7 +113,7 @@ final class FetchedOutput<K, V> extends MapOutput<K, V> {
     }
     int padding = task.cryptoPadding;
     IndexRecord extent = new IndexRecord(0, getSize() + padding, storedBytes + padding);
-    return new HeldRun(task, new FileSegment(task, target, extent));
+    return new HeldRun(task, new FileSegment(task, task.codec, target, extent));
   }
 
   @Override

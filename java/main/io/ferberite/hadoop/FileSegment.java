@@ -5,16 +5,20 @@ import java.io.IOException;
 import java.io.InputStream;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
+import org.jspecify.annotations.Nullable;
 
 /** An IFile segment in a local file. */
 final class FileSegment implements SortedRun {
   final Path path;
   private final MergeTask task;
+  private final @Nullable CompressionCodec codec;
   private final IndexRecord extent;
 
-  FileSegment(MergeTask task, Path path, IndexRecord extent) {
+  FileSegment(MergeTask task, @Nullable CompressionCodec codec, Path path, IndexRecord extent) {
+    this.codec = codec;
     this.task = task;
     this.path = path;
     this.extent = extent;
@@ -25,14 +29,17 @@ final class FileSegment implements SortedRun {
     return extent.rawLength - task.cryptoPadding;
   }
 
+  long storedBytes() {
+    return extent.partLength - task.cryptoPadding;
+  }
+
   @Override
   public InputStream open() throws IOException {
     FSDataInputStream file = task.files.open(path);
     try {
       file.seek(extent.startOffset);
       InputStream plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, path);
-      long storedBytes = extent.partLength - task.cryptoPadding;
-      return new SegmentInput(task, plain, storedBytes, rawBytes(), plain);
+      return new SegmentInput(task, codec, plain, storedBytes(), rawBytes(), plain);
     } catch (IOException | RuntimeException failure) {
       file.close();
       throw failure;

@@ -8,6 +8,9 @@ final class HeldRun {
   /** Memory is mapped in whole pages of the operating system. */
   private static final long GRANULE_BYTES = 4 << 10;
 
+  /** What the merger keeps for each of its inputs. */
+  private static final long CURSOR_BYTES = 2 << 10;
+
   final SortedRun run;
 
   /** The part of the memory limit that it takes. */
@@ -28,7 +31,7 @@ final class HeldRun {
   }
 
   static long memoryBytesFor(long rawBytes) {
-    return (rawBytes + GRANULE_BYTES - 1) / GRANULE_BYTES * GRANULE_BYTES;
+    return (rawBytes + GRANULE_BYTES - 1) / GRANULE_BYTES * GRANULE_BYTES + CURSOR_BYTES;
   }
 
   boolean isOnDisk() {
@@ -37,6 +40,10 @@ final class HeldRun {
 
   long rawBytes() {
     return run.rawBytes();
+  }
+
+  long storedBytes() {
+    return isOnDisk() ? ((FileSegment) run).storedBytes() : rawBytes();
   }
 
   /** It may be called again. */

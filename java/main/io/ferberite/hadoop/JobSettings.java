@@ -5,6 +5,7 @@ import io.ferberite.bridge.NativeObject;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapreduce.CryptoUtils;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskType;
@@ -27,25 +28,28 @@ final class JobSettings {
 
   private static final int WIDE_FAN_IN = 100;
 
-  /** Each open stream of a codec has about this much outside the heap. */
+  /** What each open stream of a codec has outside the heap, about. */
   private static final long CODEC_STREAM_BYTES = 512 << 10;
 
-  private static final int WIDE_FAN_IN_WITH_CODEC = 24;
   private static final AtomicBoolean WARNED = new AtomicBoolean();
 
   /** All the native memory that the task may hold. */
   private final long memoryBytes;
 
-  private final boolean compressed;
+  /** What each open file takes outside the heap, in the buffers of codecs and ciphers. */
+  private final long streamBytes;
 
   /** The most files that one merge reads. */
   final int fanIn;
 
   JobSettings(JobConf job, TaskType type) {
     memoryBytes = memoryBytes(job, type);
-    compressed = job.getCompressMapOutput();
-    long affordable = Math.max(10, memoryBytes / 4 / CODEC_STREAM_BYTES);
-    long wide = compressed ? Math.min(WIDE_FAN_IN_WITH_CODEC, affordable) : WIDE_FAN_IN;
+    long cipherKib =
+        CryptoUtils.isEncryptedSpillEnabled(job)
+            ? 2L * job.getInt(MRJobConfig.MR_ENCRYPTED_INTERMEDIATE_DATA_BUFFER_KB, 128)
+            : 0;
+    streamBytes = (job.getCompressMapOutput() ? CODEC_STREAM_BYTES : 0) + (cipherKib << 10);
+    long wide = Math.max(10, Math.min(WIDE_FAN_IN, memoryBytes / 6 / Math.max(1, streamBytes)));
     boolean chosen = isChosenByUser(job, MRJobConfig.IO_SORT_FACTOR);
     fanIn = chosen ? Math.max(2, job.getInt(MRJobConfig.IO_SORT_FACTOR, 0)) : (int) wide;
   }
@@ -57,8 +61,7 @@ final class JobSettings {
 
   /** For records. */
   long recordBytes() {
-    long codecBytes = compressed ? Math.min(memoryBytes / 4, fanIn * CODEC_STREAM_BYTES) : 0;
-    return memoryBytes - mergeBytes() - codecBytes;
+    return Math.max(memoryBytes / 4, memoryBytes - mergeBytes() - fanIn * streamBytes);
   }
 
   /**

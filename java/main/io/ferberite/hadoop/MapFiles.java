@@ -13,7 +13,7 @@ import java.util.List;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
-import org.apache.hadoop.mapred.IndexRecord;
+import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.MapOutputFile;
 import org.apache.hadoop.mapred.SpillRecord;
@@ -39,12 +39,12 @@ final class MapFiles implements Closeable {
   private static final class Spill {
     final Path path;
     final SpillRecord index;
-    final long rawBytes;
+    final long storedBytes;
 
-    Spill(Path path, SpillRecord index, long rawBytes) {
+    Spill(Path path, SpillRecord index, long storedBytes) {
       this.path = path;
       this.index = index;
-      this.rawBytes = rawBytes;
+      this.storedBytes = storedBytes;
     }
   }
 
@@ -109,7 +109,7 @@ final class MapFiles implements Closeable {
     }
     MergePlan.reduce(spills, task.settings.fanIn, this::mergeSpills);
 
-    Path output = names.getOutputFileForWrite(estimate(rawBytes(spills) + sorter.sizeBytes()));
+    Path output = names.getOutputFileForWrite(estimate(storedBytes(spills) + sorter.sizeBytes()));
     // The local and uber modes look for the index beside the output.
     Path index = output.suffix(".index");
     Collections.addAll(temporaryFiles, output, index);
@@ -119,7 +119,9 @@ final class MapFiles implements Closeable {
           merged.write(partition, sink);
           sortPhase.set((float) partition / (float) partitionCount);
         };
-    write(output, task.createOutput(output), contents).index.writeToFile(index, task.job);
+    write(output, task.createOutput(output), task.codec, contents)
+        .index
+        .writeToFile(index, task.job);
     IntermediateEncryptedStream.addSpillIndexFile(index, task.job);
     if (!SERVABLE.equals(SERVABLE.applyUMask(FsPermission.getUMask(task.job)))) {
       task.files.setPermission(output, SERVABLE);
@@ -137,7 +139,7 @@ final class MapFiles implements Closeable {
   }
 
   private Spill mergeSpills(List<Spill> group) throws IOException {
-    Spill merged = writeSpill(rawBytes(group), merged(group, null, null));
+    Spill merged = writeSpill(storedBytes(group), merged(group, null, null));
     group.forEach(spill -> task.delete(spill.path));
     return merged;
   }
@@ -146,7 +148,8 @@ final class MapFiles implements Closeable {
     return (partition, sink) -> {
       List<SortedRun> runs = new ArrayList<>();
       for (Spill spill : inputs) {
-        runs.add(new FileSegment(task, spill.path, spill.index.getIndex(partition)));
+        runs.add(
+            new FileSegment(task, task.spillCodec, spill.path, spill.index.getIndex(partition)));
       }
       runs.removeIf(run -> run.rawBytes() == SortedRun.END_MARK_BYTES);
       if (sorter != null) {
@@ -156,44 +159,39 @@ final class MapFiles implements Closeable {
         return;
       }
       try (MergedRecords records = new MergedRecords(task, merger, runs)) {
-        if (via == null) {
-          records.drainTo(sink);
-        } else {
-          via.combine(records, sink);
-        }
+        records.drainTo(sink, via);
       }
       merger.stop();
     };
   }
 
-  private Spill writeSpill(long rawBytes, Contents contents) throws IOException {
-    Path path = names.getSpillFileForWrite(nextSpillNumber++, estimate(rawBytes));
+  private Spill writeSpill(long sizeBytes, Contents contents) throws IOException {
+    Path path = names.getSpillFileForWrite(nextSpillNumber++, estimate(sizeBytes));
     temporaryFiles.add(path);
-    return write(path, task.createTemporary(path), contents);
+    return write(path, task.createTemporary(path), task.spillCodec, contents);
   }
 
-  private Spill write(Path path, FSDataOutputStream opened, Contents contents) throws IOException {
+  private Spill write(
+      Path path, FSDataOutputStream opened, @Nullable CompressionCodec codec, Contents contents)
+      throws IOException {
     SpillRecord index = new SpillRecord(partitionCount);
-    long rawBytes = 0;
     try (FSDataOutputStream file = opened) {
       for (int partition = 0; partition < partitionCount; partition++) {
-        SegmentWriter segment = new SegmentWriter(task, file, path);
+        SegmentWriter segment = new SegmentWriter(task, codec, file, path);
         contents.write(partition, segment);
-        IndexRecord extent = segment.finish();
-        index.putIndex(extent, partition);
-        rawBytes += extent.rawLength;
+        index.putIndex(segment.finish(), partition);
         task.count(TaskCounter.SPILLED_RECORDS, segment.recordCount());
       }
+      return new Spill(path, index, file.getPos());
     }
-    return new Spill(path, index, rawBytes);
   }
 
-  private long estimate(long rawBytes) {
-    return rawBytes + SEGMENT_OVERHEAD_BYTES * partitionCount;
+  private long estimate(long sizeBytes) {
+    return sizeBytes + SEGMENT_OVERHEAD_BYTES * partitionCount;
   }
 
-  private static long rawBytes(List<Spill> spills) {
-    return spills.stream().mapToLong(spill -> spill.rawBytes).sum();
+  private static long storedBytes(List<Spill> spills) {
+    return spills.stream().mapToLong(spill -> spill.storedBytes).sum();
   }
 
   /** Deletes the spills, and the output if it is unfinished. */

@@ -14,11 +14,14 @@ import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.io.RawComparator;
 import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.io.compress.Lz4Codec;
+import org.apache.hadoop.io.compress.SnappyCodec;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapreduce.CryptoUtils;
 import org.apache.hadoop.mapreduce.TaskType;
 import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.util.ReflectionUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -39,6 +42,10 @@ final class MergeTask {
   final JobSettings settings;
   final Reporter reporter;
   final @Nullable CompressionCodec codec;
+
+  /** For files that only this task reads. We spill more often than stock, so it must be quick. */
+  final @Nullable CompressionCodec spillCodec;
+
   final FileSystem files;
   final RawComparator<?> comparator;
   final Collation collation;
@@ -56,6 +63,8 @@ final class MergeTask {
     this.job = job;
     this.reporter = reporter;
     this.codec = codec;
+    boolean quick = codec == null || codec.getClass() == Lz4Codec.class;
+    spillCodec = quick ? codec : ReflectionUtils.newInstance(SnappyCodec.class, job);
     settings = new JobSettings(job, type);
     files = FileSystem.getLocal(job).getRaw();
     comparator = job.getOutputKeyComparator();
@@ -91,14 +100,18 @@ final class MergeTask {
   }
 
   /** A job may have only so many counters, so ours appear only when they are not zero. */
-  synchronized void countWork(Work work, long records) {
+  void countWork(Work work, long records) {
     if (records > 0) {
-      reporter.incrCounter(COUNTER_GROUP, work.name(), records);
+      synchronized (reporter) {
+        reporter.incrCounter(COUNTER_GROUP, work.name(), records);
+      }
     }
   }
 
   /** Hadoop's counters are not synchronized. */
-  synchronized void count(Enum<?> counter, long amount) {
-    reporter.incrCounter(counter, amount);
+  void count(Enum<?> counter, long amount) {
+    synchronized (reporter) {
+      reporter.incrCounter(counter, amount);
+    }
   }
 }

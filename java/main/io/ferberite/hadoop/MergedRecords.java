@@ -47,8 +47,12 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
     batches = new BatchReader(task, merger, totalBytes);
   }
 
-  /** Moves all the records to the sink, in whole batches where it can. */
-  final void drainTo(RunSink sink) throws IOException {
+  /** Moves all the records to the sink: through the combiner, or in whole batches if it can. */
+  final void drainTo(RunSink sink, @Nullable Combiner combiner) throws IOException {
+    if (combiner != null) {
+      combiner.combine(this, sink);
+      return;
+    }
     while (nextBatch()) {
       sink.appendEncoded(batch.bytes(), batch.length(), batch.count());
     }

@@ -78,7 +78,12 @@ final class NativeCollector<K, V> implements MapOutputCollector<K, V> {
   }
 
   private void passChunk() throws IOException {
+    boolean oversized = filling.bytes > 2 * MAX_CHUNK_BYTES;
     background.start(filling::drain);
+    if (oversized) {
+      // The heap may not hold two such records.
+      background.await();
+    }
     Chunk drained = sorting;
     sorting = filling;
     filling = drained;

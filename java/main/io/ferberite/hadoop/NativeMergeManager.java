@@ -36,6 +36,10 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   final MergeTask task;
   private final MergeLimits limits;
   private final ReduceMerges merges;
+
+  /** With a comparator of their own, so that a long one does not hold up the fetchers. */
+  private final ReduceMerges diskMerges;
+
   private final @Nullable Combiner combiner;
   private final ExceptionReporter failures;
   private final Progress mergePhase;
@@ -67,15 +71,19 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   NativeMergeManager(ShuffleConsumerPlugin.Context<K, V> context, ExceptionReporter failures)
       throws IOException {
     this.failures = failures;
-    task =
-        new MergeTask(
-            context.getJobConf(), TaskType.REDUCE, context.getReporter(), context.getCodec());
+    task = newTask(context);
     limits = new MergeLimits(task.job, task.settings);
-    merges = new ReduceMerges(task, context.getMapOutputFile(), context.getReduceId().getTaskID());
+    merges = new ReduceMerges(task, context);
+    diskMerges = new ReduceMerges(newTask(context), context);
     Class<?> combinerClass = context.getCombinerClass();
     combiner = combinerClass == null ? null : Combiner.forReduce(task, combinerClass);
     mergePhase = context.getMergePhase();
     mergesOnlyOnce = combiner == null && task.job.getNumMapTasks() <= task.settings.fanIn;
+  }
+
+  private static MergeTask newTask(ShuffleConsumerPlugin.Context<?, ?> context) throws IOException {
+    return new MergeTask(
+        context.getJobConf(), TaskType.REDUCE, context.getReporter(), context.getCodec());
   }
 
   /** After a failure it blocks for good, since the local fetcher would otherwise spin. */
@@ -192,35 +200,52 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   }
 
   private void start(Kind kind, List<HeldRun> inputs, long outputBytes) {
-    Background.detach(task, () -> mergeInBackground(kind, inputs, outputBytes));
-    running.add(kind);
+    try {
+      Background.detach(task, () -> mergeInBackground(kind, inputs, outputBytes));
+      running.add(kind);
+    } catch (RuntimeException | Error cause) {
+      // The inputs have left their queues, so the task must not go on without them.
+      failure = cause;
+      inputs.forEach(HeldRun::dispose);
+      throw cause;
+    }
   }
 
   private void mergeInBackground(Kind kind, List<HeldRun> inputs, long outputBytes) {
     HeldRun output = null;
     try {
-      // The user's comparator may keep state, and be one instance for the whole JVM.
-      synchronized (task.collation.isGuessed() ? task.collation : inputs) {
-        output = merge(kind, inputs);
-      }
+      output = merge(kind, inputs);
     } catch (Throwable cause) {
       fail(cause);
     }
-    inputs.forEach(HeldRun::dispose);
-    synchronized (this) {
-      usedBytes += (output == null ? 0 : output.memoryBytes) - outputBytes - memoryBytes(inputs);
-      if (output != null) {
-        enqueue(output, mergedInMemory);
-      }
-      running.remove(kind);
-      react();
+    try {
+      inputs.forEach(HeldRun::dispose);
+      finish(kind, outputBytes + memoryBytes(inputs), output);
+    } catch (Throwable cause) {
+      fail(cause);
+      finish(kind, 0, null);
     }
   }
 
+  private synchronized void finish(Kind kind, long freedBytes, @Nullable HeldRun output) {
+    running.remove(kind);
+    usedBytes -= freedBytes;
+    if (output != null) {
+      usedBytes += output.memoryBytes;
+      enqueue(output, mergedInMemory);
+    }
+    react();
+  }
+
   private HeldRun merge(Kind kind, List<HeldRun> inputs) throws IOException {
-    return kind == Kind.MEMORY_TO_MEMORY
-        ? merges.toMemory(inputs)
-        : merges.toDisk(inputs, kind == Kind.MEMORY_TO_DISK ? combiner : null);
+    switch (kind) {
+      case MEMORY_TO_MEMORY:
+        return merges.toMemory(inputs);
+      case MEMORY_TO_DISK:
+        return merges.toDisk(inputs, combiner);
+      default:
+        return diskMerges.toDisk(inputs, null);
+    }
   }
 
   /** Fails the task. */

@@ -5,32 +5,34 @@ import io.ferberite.bridge.Merger;
 import io.ferberite.bridge.SortedRun;
 import java.io.IOException;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.mapred.MapOutputFile;
+import org.apache.hadoop.mapred.ShuffleConsumerPlugin;
 import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.mapreduce.TaskID;
 import org.jspecify.annotations.Nullable;
 
 /** The merges of a reduce task. Disposing of their inputs is left to the caller. */
 final class ReduceMerges {
+  private static final AtomicLong FILE_COUNT = new AtomicLong();
+
   private final MergeTask task;
   private final MapOutputFile names;
   private final TaskID reduce;
-  private final AtomicInteger fileCount = new AtomicInteger();
 
-  ReduceMerges(MergeTask task, MapOutputFile names, TaskID reduce) {
+  ReduceMerges(MergeTask task, ShuffleConsumerPlugin.Context<?, ?> context) {
     this.task = task;
-    this.names = names;
-    this.reduce = reduce;
+    names = context.getMapOutputFile();
     names.setConf(task.job);
+    reduce = context.getReduceId().getTaskID();
   }
 
   /** A path that no other fetch or merge has. */
-  Path newPath(long rawBytes) throws IOException {
-    return names.getInputFileForWrite(reduce, rawBytes).suffix("." + fileCount.incrementAndGet());
+  Path newPath(long sizeBytes) throws IOException {
+    return names.getInputFileForWrite(reduce, sizeBytes).suffix("." + FILE_COUNT.incrementAndGet());
   }
 
   /** The size of the inputs as one run. */
@@ -48,8 +50,8 @@ final class ReduceMerges {
             page.append(bytes, offset, length);
           }
         };
-    try (MergedRecords records = open(inputs, () -> {})) {
-      records.drainTo(sink);
+    try {
+      merge(inputs, null, sink);
       sink.flush();
       page.append(SortedRun.endMark(), 0, SortedRun.END_MARK_BYTES);
       return new HeldRun(page);
@@ -60,19 +62,24 @@ final class ReduceMerges {
   }
 
   HeldRun toDisk(List<HeldRun> inputs, @Nullable Combiner combiner) throws IOException {
-    Path path = newPath(mergedBytes(inputs));
-    try (FSDataOutputStream file = task.createTemporary(path);
-        MergedRecords records = open(inputs, () -> {})) {
-      SegmentWriter segment = new SegmentWriter(task, file, path);
-      if (combiner == null) {
-        records.drainTo(segment);
-      } else {
-        combiner.combine(records, segment);
-      }
-      return new HeldRun(task, new FileSegment(task, path, segment.finish()));
+    Path path = newPath(inputs.stream().mapToLong(HeldRun::storedBytes).sum());
+    try (FSDataOutputStream file = task.createTemporary(path)) {
+      SegmentWriter segment = new SegmentWriter(task, task.spillCodec, file, path);
+      merge(inputs, combiner, segment);
+      return new HeldRun(task, new FileSegment(task, task.spillCodec, path, segment.finish()));
     } catch (Throwable failure) {
       task.delete(path);
       throw failure;
+    }
+  }
+
+  private void merge(List<HeldRun> inputs, @Nullable Combiner combiner, RunSink sink)
+      throws IOException {
+    // The user's comparator may keep state, and be one instance for the whole JVM.
+    synchronized (task.collation.isGuessed() ? task.comparator : sink) {
+      try (MergedRecords records = open(inputs, () -> {})) {
+        records.drainTo(sink, combiner);
+      }
     }
   }
 

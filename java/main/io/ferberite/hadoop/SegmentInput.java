@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import org.apache.hadoop.io.IOUtils;
 import org.apache.hadoop.io.compress.CodecPool;
+import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.Decompressor;
 import org.apache.hadoop.mapred.IFileInputStream;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class SegmentInput extends BulkInputStream {
   private static final int CHECKSUM_BYTES = 4;
 
+  private final MergeTask task;
   private final IFileInputStream checked;
   private final InputStream raw;
   private final long rawBytes;
@@ -27,17 +29,23 @@ final class SegmentInput extends BulkInputStream {
 
   /** {@code source} is what closing closes. */
   SegmentInput(
-      MergeTask task, InputStream stored, long storedBytes, long rawBytes, Closeable source)
+      MergeTask task,
+      @Nullable CompressionCodec codec,
+      InputStream stored,
+      long storedBytes,
+      long rawBytes,
+      Closeable source)
       throws IOException {
+    this.task = task;
     this.rawBytes = rawBytes;
     this.source = source;
     checked = checksummed(task, stored, storedBytes);
-    decompressor = task.codec == null ? null : CodecPool.getDecompressor(task.codec);
+    decompressor = codec == null ? null : CodecPool.getDecompressor(codec);
     // Like stock, take a codec that has no decompressor for none.
     raw =
-        task.codec == null || decompressor == null
+        codec == null || decompressor == null
             ? checked
-            : task.codec.createInputStream(checked, decompressor);
+            : codec.createInputStream(checked, decompressor);
   }
 
   static IFileInputStream checksummed(MergeTask task, InputStream stored, long storedBytes)
@@ -62,6 +70,7 @@ final class SegmentInput extends BulkInputStream {
   public int read(byte[] out, int offset, int length) throws IOException {
     int read = IOUtils.wrappedReadForCompressedData(raw, out, offset, length);
     position += Math.max(read, 0);
+    task.reporter.progress();
     if (read < 0) {
       // A codec may stop short of the checksum.
       while (checked.read(out, offset, length) >= 0) {}

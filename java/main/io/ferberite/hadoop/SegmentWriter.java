@@ -3,9 +3,11 @@ package io.ferberite.hadoop;
 import java.io.IOException;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.IFile;
 import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
+import org.jspecify.annotations.Nullable;
 
 /** Appends one IFile segment to a file, through Hadoop's own codec, checksum and cipher streams. */
 final class SegmentWriter extends RunSink {
@@ -17,12 +19,14 @@ final class SegmentWriter extends RunSink {
   private final IFile.Writer<?, ?> writer;
   private final long start;
 
-  SegmentWriter(MergeTask task, FSDataOutputStream file, Path path) throws IOException {
+  SegmentWriter(
+      MergeTask task, @Nullable CompressionCodec codec, FSDataOutputStream file, Path path)
+      throws IOException {
     this.task = task;
     this.file = file;
     start = file.getPos();
     plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, false, path);
-    writer = new IFile.Writer<>(task.job, plain, null, null, task.codec, null);
+    writer = new IFile.Writer<>(task.job, plain, null, null, codec, null);
   }
 
   @Override

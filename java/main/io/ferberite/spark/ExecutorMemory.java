@@ -58,18 +58,18 @@ final class ExecutorMemory {
 
   /** The largest other consumer of the task, if this one has been left with too little. */
   synchronized @Nullable NativeConsumer hoarderBeside(NativeConsumer consumer) {
-    if (held(consumer) >= taskShareBytes() / 4) {
+    if (consumer.getUsed() >= taskShareBytes() / 4) {
       return null;
     }
     return consumersByTask.getOrDefault(consumer.taskId(), Collections.emptyList()).stream()
-        .filter(other -> held(other) > held(consumer))
-        .max(Comparator.comparingLong(this::held))
+        .filter(other -> other.getUsed() > consumer.getUsed())
+        .max(Comparator.comparingLong(NativeConsumer::getUsed))
         .orElse(null);
   }
 
   /** Whether more tasks have started since the consumer's task took what it holds. */
   synchronized boolean isOverShare(NativeConsumer consumer) {
-    return heldByTask(consumer) > taskShareBytes();
+    return consumer.getUsed() > 0 && heldByTask(consumer) > taskShareBytes();
   }
 
   private long heldByTask(NativeConsumer consumer) {

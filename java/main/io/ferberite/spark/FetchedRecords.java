@@ -42,11 +42,12 @@ final class FetchedRecords {
   private int valueStart;
   private long unreportedCount;
   private boolean finished;
+  private Runnable cancelCleanUp = () -> {};
 
   FetchedRecords(Fetch fetch, ShuffleTask task, ShuffleReadMetricsReporter metrics) {
     this.context = task.context;
     this.metrics = metrics;
-    task.atEnd(this::finish);
+    cancelCleanUp = task.atEnd(this::finish);
     blocks = fetch.start(task, metrics, decoder);
   }
 
@@ -152,6 +153,7 @@ final class FetchedRecords {
   private void finish() {
     if (!finished) {
       finished = true;
+      cancelCleanUp.run();
       decoder.close();
       report();
       context.taskMetrics().mergeShuffleReadMetrics();

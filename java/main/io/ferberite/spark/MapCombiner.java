@@ -22,7 +22,8 @@ import scala.collection.Iterator;
  *
  * <p>A small table takes the first keys. Values of other keys are sorted in the engine and folded
  * afterwards. Spark's own sorter takes over when a key's equality is not certain, when a value to
- * be sorted needs a serializer, or when the table grows too large for the heap to hold uncounted.
+ * be sorted is large or needs a serializer, or when the table grows too large for the heap to hold
+ * uncounted.
  */
 final class MapCombiner<K, V, C> {
   private static final int MAX_TABLE_KEYS = 1 << 14;
@@ -30,6 +31,9 @@ final class MapCombiner<K, V, C> {
 
   /** The table is no longer consulted once it misses nine in ten of this many values. */
   private static final int WINDOW = 1 << 14;
+
+  /** Sorting moves each value unfolded, so with larger ones a hash table is quicker. */
+  private static final int MAX_MEAN_RECORD_BYTES = 256;
 
   /** A combiner in the table. */
   private static final class Cell<C> {
@@ -180,6 +184,7 @@ final class MapCombiner<K, V, C> {
     final PairDecoder decoder = new PairDecoder(dependency.serializer());
     private final PairSorter sorter = new PairSorter(task, KeyOrdering.forGrouping().collation);
     private final RecordBatch batch = new RecordBatch();
+    private long spareBytes = 1 << 20;
 
     boolean add(K key, V value) throws IOException {
       batch.begin();
@@ -187,7 +192,9 @@ final class MapCombiner<K, V, C> {
       boolean direct = DirectCodec.tryWrite(key, batch);
       batch.endKey();
       direct = direct && DirectCodec.tryWrite(value, batch);
-      if (!direct || batch.position() - start > PairSorter.MAX_RECORD_BYTES) {
+      int size = batch.position() - start;
+      spareBytes += MAX_MEAN_RECORD_BYTES - size;
+      if (!direct || size > PairSorter.MAX_RECORD_BYTES || spareBytes < 0) {
         return false;
       }
       batch.end(0);

@@ -15,6 +15,9 @@ final class MapSorter extends NativeConsumer {
   private static final int MAX_RUN_BYTES = 256 << 20;
   private static final int MIN_PAGE_BYTES = 64 << 10;
 
+  /** The window of stock's zstd stream. */
+  private static final int ZSTD_BLOCK_BYTES = 512 << 10;
+
   private final PartitionWriter writer;
   private boolean finishing;
 
@@ -27,6 +30,11 @@ final class MapSorter extends NativeConsumer {
     long affordable = Math.min(MAX_RUN_BYTES, task.memory.taskShareBytes() / 3);
     options.runBytes = (int) Math.max(4 * MIN_PAGE_BYTES, Math.min(wanted, affordable));
     options.pageBytes = Math.min(options.pageBytes, Integer.highestOneBit(options.runBytes / 4));
+    if (task.settings.codec() == PartitionWriter.Codec.ZSTD) {
+      // The encoder needs eight times a block for itself.
+      options.blockBytes =
+          (int) Math.max(options.blockBytes, Math.min(ZSTD_BLOCK_BYTES, affordable / 12));
+    }
     writer = new PartitionWriter(options, spills);
     open(writer.usedBytes());
   }

@@ -33,6 +33,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   private long recordsInMemory;
   private long bytesInMemory;
   private boolean closed;
+  private Runnable cancelCleanUp = () -> {};
 
   NativeConsumer(ShuffleTask task, SpillFiles spills) {
     this(task, spills, task.context.taskMemoryManager());
@@ -66,7 +67,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   final void open(long scratchBytes) {
     floorBytes = scratchBytes + BATCH_FLOOR_BYTES;
     task.memory.register(this, floorBytes);
-    task.atEnd(this::close);
+    cancelCleanUp = task.atEnd(this::close);
   }
 
   final long taskId() {
@@ -196,6 +197,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   public final synchronized void close() {
     if (!closed) {
       closed = true;
+      cancelCleanUp.run();
       closeNative();
       giveBack(grantedBytes);
       task.memory.unregister(this);

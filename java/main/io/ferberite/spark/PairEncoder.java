@@ -3,6 +3,7 @@ package io.ferberite.spark;
 import io.ferberite.bridge.RecordBatch;
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.SerializationStream;
 import org.apache.spark.serializer.Serializer;
 import org.apache.spark.serializer.SerializerInstance;
@@ -22,9 +23,16 @@ final class PairEncoder implements RecordEncoder {
   static final byte STARTS_STREAM = MOVABLE + 1;
   static final byte CONTINUES_STREAM = MOVABLE + 2;
 
-  // A stream keeps the objects that it has written, so these bound the heap that all of them hold.
-  private static final int MAX_STREAMS = 4096;
+  /** Each stream takes a few kilobytes of heap, and one of Kryo's far more. */
+  private static final int MAX_JAVA_STREAMS = 8192;
+
+  private static final int MAX_KRYO_STREAMS = 200;
+
+  /** A stream keeps the objects that it has written, so all are restarted after this much. */
   private static final long MAX_STREAMED_BYTES = 16 << 20;
+
+  /** A stream starts with classes and shared objects, which a restart would only repeat. */
+  private static final int UNCOUNTED_FIRST_BYTES = 16 << 10;
 
   private final Serializer serializer;
   private final Map<Integer, SerializationStream> streams = new HashMap<>();
@@ -34,6 +42,12 @@ final class PairEncoder implements RecordEncoder {
 
   PairEncoder(Serializer serializer) {
     this.serializer = serializer;
+  }
+
+  /** Whether a stream for each partition is affordable, or not needed. */
+  static boolean canServe(Serializer serializer, int partitionCount) {
+    int limit = serializer instanceof JavaSerializer ? MAX_JAVA_STREAMS : MAX_KRYO_STREAMS;
+    return partitionCount <= limit || serializer.supportsRelocationOfSerializedObjects();
   }
 
   @Override
@@ -53,21 +67,21 @@ final class PairEncoder implements RecordEncoder {
       instance = serializer.newInstance();
       movable = serializer.supportsRelocationOfSerializedObjects();
     }
-    int start = batch.position();
-    if (streamedBytes > MAX_STREAMED_BYTES || streams.size() > MAX_STREAMS) {
+    if (streamedBytes > MAX_STREAMED_BYTES) {
       close();
-      batch.rewind(start);
     }
+    int start = batch.position();
     Integer owner = movable ? 0 : partition;
     SerializationStream stream = streams.get(owner);
     batch.write(movable ? MOVABLE : stream == null ? STARTS_STREAM : CONTINUES_STREAM);
     if (stream == null) {
+      start += UNCOUNTED_FIRST_BYTES;
       stream = instance.serializeStream(batch);
       streams.put(owner, stream);
     }
     stream.writeObject(field, ClassTag$.MODULE$.Any());
     stream.flush();
-    streamedBytes += movable ? 0 : batch.position() - start;
+    streamedBytes += movable ? 0 : Math.max(0, batch.position() - start);
   }
 
   @Override

@@ -34,21 +34,30 @@ final class PairReader<K, C> {
     this.task = task;
     this.records = records;
     decoder = new PairDecoder(dependency.serializer());
-    task.atEnd(decoder::close);
   }
 
   Iterator<Product2<K, C>> read() throws IOException {
     Option<Ordering<K>> ordering = dependency.keyOrdering();
-    Iterator<Product2<K, C>> result;
     if (dependency.aggregator().isDefined()) {
-      result = grouped(dependency.aggregator().get());
-      result = ordering.isDefined() ? sortInSpark(result) : result;
-    } else if (ordering.isDefined()) {
-      result = sorted(ordering.get());
-    } else {
-      return fetched();
+      Iterator<Product2<K, C>> groups = grouped(dependency.aggregator().get());
+      return supervised(ordering.isDefined() ? sortInSpark(groups) : groups);
     }
-    return new InterruptibleIterator<>(task.context, result);
+    return ordering.isDefined() ? supervised(sorted(ordering.get())) : fetched();
+  }
+
+  /** Stops for a kill, and closes the decoder at the end, as {@link #fetched} does. */
+  private Iterator<Product2<K, C>> supervised(Iterator<Product2<K, C>> pairs) {
+    return new PairIterator<K, C>() {
+      @Override
+      @Nullable Product2<K, C> find() {
+        task.context.killTaskIfInterrupted();
+        Product2<K, C> pair = nextOrNull(pairs);
+        if (pair == null) {
+          decoder.close();
+        }
+        return pair;
+      }
+    };
   }
 
   private <V> Iterator<Product2<K, V>> fetched() {
@@ -56,6 +65,7 @@ final class PairReader<K, C> {
       @Override
       @Nullable Product2<K, V> find() {
         if (!records.hasNext()) {
+          decoder.close();
           return null;
         }
         records.advance();

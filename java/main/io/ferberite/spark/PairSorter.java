@@ -79,16 +79,15 @@ final class PairSorter extends NativeConsumer {
     if (inMemory.isEmpty()) {
       return;
     }
-    long[] skipped = new long[inMemory.size()];
-    if (reading) {
-      skipped = Arrays.copyOfRange(consumed, spilled.size(), consumed.length);
-      // The reader may be on another thread, so its batch is left alone.
-      merger.stop();
-      mustRestart = true;
-      consumed = Arrays.copyOf(consumed, spilled.size() + 1);
-      consumed[spilled.size()] = 0;
-    }
+    int onDisk = spilled.size();
+    long[] skipped =
+        reading ? Arrays.copyOfRange(consumed, onDisk, consumed.length) : new long[inMemory.size()];
+    // Nothing changes until this has succeeded: Spark's operators may go on after a failed spill.
     spilled.add(write(inMemory, skipped));
+    if (reading) {
+      consumed = Arrays.copyOf(consumed, onDisk + 1);
+      consumed[onDisk] = 0;
+    }
     sorter.clear();
     runs = new ArrayList<>(spilled);
   }
@@ -110,6 +109,9 @@ final class PairSorter extends NativeConsumer {
 
   @Override
   boolean releasePages() throws IOException {
+    // The reader may be on another thread, so its batch is left alone.
+    merger.stop();
+    mustRestart = true;
     spillRecords();
     sorter.releaseBuffer();
     return true;

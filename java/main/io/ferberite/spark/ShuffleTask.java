@@ -1,5 +1,7 @@
 package io.ferberite.spark;
 
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
 import org.apache.spark.TaskContext;
 import org.apache.spark.util.TaskCompletionListener;
 
@@ -15,8 +17,15 @@ final class ShuffleTask {
     this.memory = memory;
   }
 
-  /** Runs the action however the task ends, before Spark looks for leaks. */
-  void atEnd(Runnable action) {
-    context.addTaskCompletionListener((TaskCompletionListener) ignored -> action.run());
+  /**
+   * Runs the action however the task ends, before Spark looks for leaks.
+   *
+   * @return what cancels that. A task may open thousands of readers, and must not keep them all.
+   */
+  Runnable atEnd(Runnable action) {
+    AtomicReference<Runnable> pending = new AtomicReference<>(action);
+    context.addTaskCompletionListener(
+        (TaskCompletionListener) ignored -> Objects.requireNonNull(pending.get()).run());
+    return () -> pending.set(() -> {});
   }
 }

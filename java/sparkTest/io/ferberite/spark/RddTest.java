@@ -24,6 +24,8 @@ import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partitioner;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.TaskContextImpl;
+import org.apache.spark.TaskKilledException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.memory.MemoryConsumer;
 import org.apache.spark.memory.MemoryMode;
@@ -35,6 +37,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import scala.Option;
 import scala.Tuple2;
 import scala.math.Ordering;
 import scala.math.Ordering$;
@@ -184,6 +187,20 @@ class RddTest {
                 .keys()
                 .distinct(3)
                 .mapToPair(key -> new Tuple2<>(key, 0)));
+  }
+
+  @Test
+  void javaSerializationsStreamsMayBeRestarted() throws Exception {
+    Pairs large =
+        (random, i) ->
+            new Tuple2<>(new Fields.Thing(i), new ArrayList<>(List.of("x".repeat(9000) + i)));
+    assertSame(
+        "40 MB",
+        false,
+        () ->
+            generate(1, 4500, large)
+                .partitionBy(new HashPartitioner(7))
+                .mapValues(Object::hashCode));
   }
 
   /** Stock's answer for these depends on whether it spills, so neither side does. */
@@ -463,9 +480,35 @@ class RddTest {
                     }));
   }
 
+  @Test
+  void aSpillThatFailsWhileReadingRepeatsNoRecord() {
+    Pairs pairs = (random, i) -> new Tuple2<>(random.nextLong(50_000), i + "v".repeat(60));
+    assertStablySorted(
+        "after a failed spill",
+        generate(1, 30_000, pairs),
+        RddTest::natural,
+        input ->
+            input
+                .sortByKey(true, 1)
+                .mapPartitionsToPair(
+                    sorted -> {
+                      List<Tuple2<Object, Object>> all = new ArrayList<>(List.of(sorted.next()));
+                      // A kill fails the spill's first write, and is then taken back.
+                      TaskContextImpl task = (TaskContextImpl) TaskContext.get();
+                      task.markInterrupted("test");
+                      assertThrows(TaskKilledException.class, RddTest::takeAllMemory);
+                      var reason = TaskContextImpl.class.getDeclaredField("reasonIfKilled");
+                      reason.setAccessible(true);
+                      reason.set(task, Option.empty());
+                      sorted.forEachRemaining(all::add);
+                      return all.iterator();
+                    }));
+  }
+
   private static void takeAllMemory() {
     var memory = TaskContext.get().taskMemoryManager();
-    assertTrue(memory.getMemoryConsumptionForThisTask() > 0);
+    long ours = memory.getMemoryConsumptionForThisTask();
+    assertTrue(ours > 0);
     MemoryConsumer other =
         new MemoryConsumer(memory, 1 << 20, MemoryMode.ON_HEAP) {
           @Override
@@ -473,7 +516,13 @@ class RddTest {
             return 0;
           }
         };
-    other.freeMemory(other.acquireMemory(1L << 40));
+    try {
+      other.freeMemory(other.acquireMemory(1L << 40));
+    } catch (TaskKilledException killed) {
+      // Spark has granted the rest of its pool by now, and would report that as a leak.
+      memory.releaseExecutionMemory(memory.getMemoryConsumptionForThisTask() - ours, other);
+      throw killed;
+    }
     assertEquals(0, memory.getMemoryConsumptionForThisTask());
     assertEquals(0, NativeLibrary.reservedBytes());
   }

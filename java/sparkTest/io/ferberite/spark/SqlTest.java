@@ -212,6 +212,18 @@ class SqlTest {
   }
 
   @Test
+  void withZstdNorDoWeWhenManySpillsCutManyPartitions() throws Exception {
+    spark.use("spark.io.compression.codec=zstd", "spark.ferberite.memory=6m");
+    Dataset<Row> text =
+        spark.sql("select id, repeat(md5(string(id % 20)), 2) || id from range(0, 200000, 1, 1)");
+    Callable<Long> bytes =
+        () -> spark.shuffleBytesOf(() -> text.repartition(300, col("id")).javaRDD().count());
+    long stock = spark.onStock(bytes);
+    long ours = bytes.call();
+    assertTrue(ours <= stock, ours + " bytes against " + stock);
+  }
+
+  @Test
   void theOffSwitchWorksInARunningApplicationAndABadValueNamesItsKey() {
     assertTrue(new RowShuffle(spark, 1, 2).dependency.shuffleHandle() instanceof FerberiteHandle);
     spark.sql("SET spark.ferberite.enabled = FALSE");
