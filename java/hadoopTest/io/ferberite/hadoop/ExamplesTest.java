@@ -49,7 +49,7 @@ class ExamplesTest {
 
   private JobConf local() {
     JobConf conf = new JobConf();
-    conf.set("hadoop.tmp.dir", path("tmp"));
+    conf.set(MRConfig.LOCAL_DIR, path("local"));
     return conf;
   }
 
@@ -168,7 +168,6 @@ class ExamplesTest {
     String input = generate(1_800_000);
     try (MiniMRYarnCluster cluster = new MiniMRYarnCluster("ferberite")) {
       Configuration settings = new Configuration();
-      settings.set("hadoop.tmp.dir", path("cluster"));
       settings.set(MRJobConfig.MR_AM_STAGING_DIR, path("staging"));
       settings.setBoolean("yarn.minicluster.control-resource-monitoring", true);
       settings.setBoolean("yarn.nodemanager.vmem-check-enabled", false);

@@ -83,7 +83,7 @@ final class LocalJob {
   LocalJob(Path folder, Class<?> keyClass, Class<?> valueClass, Records records) {
     this.folder = folder.resolve("job").toFile();
     this.records = records;
-    conf.set("hadoop.tmp.dir", this.folder.getPath());
+    conf.set(MRConfig.LOCAL_DIR, this.folder.getPath());
     conf.setMapOutputKeyClass(keyClass);
     conf.setMapOutputValueClass(valueClass);
     conf.setInt(GeneratedInput.MAPS, 3);
@@ -192,8 +192,8 @@ final class LocalJob {
   private void reduce(int partition, Object key, Iterator<Object> values) {
     if (groups.isEmpty()) {
       // The local runner deletes the maps' folders after the job, so it is now or never.
-      assertEquals(
-          List.of(), filesLeft().stream().filter(name -> name.startsWith("spill")).toList());
+      List<String> ofMaps = filesLeft().stream().filter(name -> !name.startsWith("map_")).toList();
+      assertEquals(List.of("file.out", "file.out.index"), ofMaps);
     }
     onGroup.accept(key);
     String name = brief(key);
