@@ -22,9 +22,7 @@ public final class Benchmark {
       if (job.label().startsWith("sql")) {
         Launcher.prepareTpch(TPCH_SCALE);
       }
-      groups
-          .computeIfAbsent(job.group, key -> new ArrayList<>())
-          .add(Launcher.compare(job, RUNS, job.warmUpSeconds()));
+      groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS));
     }
     StringBuilder report = new StringBuilder();
     groups.values().forEach(rows -> report.append('\n').append(Table.render(rows)));

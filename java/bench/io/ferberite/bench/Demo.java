@@ -20,9 +20,9 @@ public final class Demo {
     System.out.println(
         "Each engine checks its result and warms up, and is then timed " + RUNS + " times.");
     List<Comparison> rows = new ArrayList<>();
-    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS, 3));
+    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS));
     if (INPUT.isEmpty()) {
-      rows.add(Launcher.compare(Job.DEMO_MAPREDUCE, RUNS, 0));
+      rows.add(Launcher.compare(Job.DEMO_MAPREDUCE, RUNS));
     }
     System.out.print("\nThe results are equal.\n\n" + Table.render(rows));
   }

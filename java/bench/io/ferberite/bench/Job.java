@@ -57,7 +57,7 @@ enum Job {
 
   /** Spark SQL has by far the most code to compile. For the others, the run for the digest does. */
   int warmUpSeconds() {
-    return label().startsWith("sql") ? 12 : 0;
+    return label().contains("sql") ? 12 : 0;
   }
 
   /** The host, which names the file of JVM arguments. */

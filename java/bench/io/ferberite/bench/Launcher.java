@@ -17,7 +17,7 @@ final class Launcher {
   private Launcher() {}
 
   /** Ends the program if a run fails or if Ferberite's result is not stock's. */
-  static Comparison compare(Job job, int runs, int warmUpSeconds) throws Exception {
+  static Comparison compare(Job job, int runs) throws Exception {
     Map<Engine, Measurement> results = new EnumMap<>(Engine.class);
     for (Engine engine : job.engines()) {
       System.out.printf("%-20s %-10s", job.label(), engine.name().toLowerCase(Locale.ROOT));
@@ -30,7 +30,7 @@ final class Launcher {
           engine.name(),
           "" + runs,
           result.toString(),
-          "" + warmUpSeconds);
+          "" + job.warmUpSeconds());
       System.out.println();
       try (var in = new ObjectInputStream(Files.newInputStream(result))) {
         results.put(engine, (Measurement) in.readObject());
