@@ -459,10 +459,35 @@ class RddTest {
   @ValueSource(strings = {"spark.ferberite.memory=200m", "spark.ferberite.memory=20m"})
   void aReaderGivesItsMemoryBackWhileItIsRead(String setting) {
     spark.use(setting);
+    assertSortSurvives(200_000, 77_777, RddTest::takeAllMemory);
+  }
+
+  @Test
+  void aSpillThatFailsWhileReadingRepeatsNoRecord() {
+    assertSortSurvives(
+        30_000,
+        1,
+        () -> {
+          // A kill fails the spill's first write, and is then taken back.
+          TaskContextImpl task = (TaskContextImpl) TaskContext.get();
+          task.markInterrupted("test");
+          assertThrows(TaskKilledException.class, RddTest::takeAllMemory);
+          var reason = TaskContextImpl.class.getDeclaredField("reasonIfKilled");
+          reason.setAccessible(true);
+          reason.set(task, Option.empty());
+        });
+  }
+
+  private interface Disturbance extends Serializable {
+    void run() throws Exception;
+  }
+
+  /** Sorts {@code count} pairs, and disturbs the reader once it has given {@code after} of them. */
+  private static void assertSortSurvives(int count, int after, Disturbance disturbance) {
     Pairs pairs = (random, i) -> new Tuple2<>(random.nextLong(50_000), i + "v".repeat(60));
     assertStablySorted(
-        "after a spill",
-        generate(1, 200_000, pairs),
+        "disturbed after " + after,
+        generate(1, count, pairs),
         RddTest::natural,
         input ->
             input
@@ -472,35 +497,10 @@ class RddTest {
                       List<Tuple2<Object, Object>> all = new ArrayList<>();
                       while (sorted.hasNext()) {
                         all.add(sorted.next());
-                        if (all.size() == 77_777) {
-                          takeAllMemory();
+                        if (all.size() == after) {
+                          disturbance.run();
                         }
                       }
-                      return all.iterator();
-                    }));
-  }
-
-  @Test
-  void aSpillThatFailsWhileReadingRepeatsNoRecord() {
-    Pairs pairs = (random, i) -> new Tuple2<>(random.nextLong(50_000), i + "v".repeat(60));
-    assertStablySorted(
-        "after a failed spill",
-        generate(1, 30_000, pairs),
-        RddTest::natural,
-        input ->
-            input
-                .sortByKey(true, 1)
-                .mapPartitionsToPair(
-                    sorted -> {
-                      List<Tuple2<Object, Object>> all = new ArrayList<>(List.of(sorted.next()));
-                      // A kill fails the spill's first write, and is then taken back.
-                      TaskContextImpl task = (TaskContextImpl) TaskContext.get();
-                      task.markInterrupted("test");
-                      assertThrows(TaskKilledException.class, RddTest::takeAllMemory);
-                      var reason = TaskContextImpl.class.getDeclaredField("reasonIfKilled");
-                      reason.setAccessible(true);
-                      reason.set(task, Option.empty());
-                      sorted.forEachRemaining(all::add);
                       return all.iterator();
                     }));
   }
