@@ -122,7 +122,10 @@ class ComparatorTest {
         (map, i, random) -> map == 2 ? -1 - random.nextInt(1 << 20) : random.nextInt(1 << 20);
     assertEquals(0, inJvm(job(Long::compare, signs).assertSameAsStock()));
     Keys alone = (map, i, random) -> map == 2 ? 777_777 : 2L * random.nextInt(900_000);
-    Result result = job(ComparatorTest::withException, alone).assertSameAsStock();
+    LocalJob job = job(ComparatorTest::withException, alone);
+    // All in one merge. Two at a time, in the order of their fetches, a lucky guess could hold.
+    job.conf.setInt(MRJobConfig.IO_SORT_FACTOR, 10);
+    Result result = job.assertSameAsStock();
     assertEquals(0, result.count(Work.JVM_SORTED_RECORDS));
     assertTrue(result.count(Work.JVM_MERGED_RECORDS) > 0);
   }
