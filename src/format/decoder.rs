@@ -48,6 +48,11 @@ impl BlockDecoder {
         (self.unread, self.undelivered) = (0..0, 0..0);
     }
 
+    /// About how large its buffers have grown. The columns take about as much as their records.
+    pub fn used_bytes(&self) -> usize {
+        self.input.len() + self.lanes.len() + self.bytes.len() + 2 * self.output.len()
+    }
+
     /// Up to `max_len` more bytes of records, or none at the end of the stream.
     pub fn read(&mut self, source: &mut impl Read, max_len: usize) -> Result<&[u8]> {
         while self.undelivered.is_empty() {

@@ -79,6 +79,10 @@ entry_points! {
         Ok(handles::insert(Decoder::default()))
     }
 
+    fn decoder_used_bytes(_, handle: jlong) -> jlong {
+        handles::with(handle, |decoder: &mut Decoder| Ok(decoder.engine.used_bytes() as jlong))
+    }
+
     fn decoder_start(_, handle: jlong, end_partition: jint) -> () {
         let end_partition = unsigned(end_partition)?;
         handles::with(handle, |decoder: &mut Decoder| {

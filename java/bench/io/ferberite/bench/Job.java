@@ -55,9 +55,9 @@ enum Job {
     return Arrays.stream(values()).filter(job -> job.label().equals(label)).findAny().orElseThrow();
   }
 
-  /** Spark SQL has by far the most code to compile. For the others, the run for the digest does. */
+  /** Spark has far more code to compile. For MapReduce, the run for the digest is enough. */
   int warmUpSeconds() {
-    return label().contains("sql") ? 12 : 0;
+    return isMapReduce() ? 0 : 12;
   }
 
   /** The host, which names the file of JVM arguments. */

@@ -9,6 +9,11 @@ public final class BlockDecoder extends NativeObject {
     super(Native::decoderOpen);
   }
 
+  /** About how large its buffers have grown. */
+  public long usedBytes() {
+    return Native.decoderUsedBytes(handle);
+  }
+
   /** Begins a stream that should hold a map's partitions up to {@code endPartition}, exclusive. */
   public void start(int endPartition) {
     Native.decoderStart(handle, endPartition);

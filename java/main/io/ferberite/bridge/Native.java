@@ -41,6 +41,8 @@ final class Native {
 
   static native long decoderOpen();
 
+  static native long decoderUsedBytes(long handle);
+
   static native void decoderStart(long handle, int endPartition);
 
   static native int decoderRead(long handle, InputStream source, byte[] out, int offset, int length)

@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Loads the engine from the jar, once for each class loader. */
 public final class NativeLibrary {
+  /** The same as in Cargo.toml, or the library is refused. */
+  public static final String VERSION = "0.1.0";
+
   private static final @Nullable String FAILURE = load();
 
   private NativeLibrary() {}
@@ -62,8 +65,10 @@ public final class NativeLibrary {
       } finally {
         Files.delete(copy);
       }
-      Native.initialize();
-      return null;
+      String version = Native.initialize();
+      return version.equals(VERSION)
+          ? null
+          : "the jar is version " + VERSION + ", but its native library is " + version;
     } catch (IOException | LinkageError | SecurityException cause) {
       return "the native library cannot be loaded by way of java.io.tmpdir: " + cause;
     }

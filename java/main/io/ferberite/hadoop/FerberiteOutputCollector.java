@@ -12,10 +12,11 @@ public final class FerberiteOutputCollector<K, V> implements MapOutputCollector<
 
   @Override
   public void init(Context context) throws IOException, ClassNotFoundException {
-    if (JobSettings.engineIsUsable(context.getJobConf())) {
+    String obstacle = JobSettings.obstacle(context.getJobConf());
+    if (obstacle == null) {
       delegate = new NativeCollector<>(context);
     } else if (isFollowedByAnother(context)) {
-      throw new IOException("Ferberite cannot run: " + NativeLibrary.failure());
+      throw new IOException("Ferberite cannot run: " + obstacle);
     }
     delegate.init(context);
   }

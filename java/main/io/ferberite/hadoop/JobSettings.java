@@ -1,5 +1,7 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.bridge.HostMembers;
+import org.jspecify.annotations.Nullable;
 import io.ferberite.bridge.NativeLibrary;
 import io.ferberite.bridge.NativeObject;
 import java.util.Arrays;
@@ -30,6 +32,9 @@ final class JobSettings {
 
   /** What each open stream of a codec has outside the heap, about. */
   private static final long CODEC_STREAM_BYTES = 512 << 10;
+
+  private static final @Nullable String MISSING =
+      HostMembers.firstMissing(JobSettings.class, line -> true);
 
   private static final AtomicBoolean WARNED = new AtomicBoolean();
 
@@ -65,11 +70,11 @@ final class JobSettings {
   }
 
   /**
-   * Returns whether the engine can run. If not, it warns once, or in strict mode throws an Error,
+   * Returns null if the engine can run. If not, it warns once and says why, or in strict mode throws an Error,
    * since Hadoop would answer an Exception by trying the next collector.
    */
-  static boolean engineIsUsable(JobConf job) {
-    String failure = NativeLibrary.failure();
+  static @Nullable String obstacle(JobConf job) {
+    String failure = MISSING == null ? NativeLibrary.failure() : "this Hadoop lacks " + MISSING;
     boolean strict = isStrict(job);
     if (failure == null) {
       NativeObject.closeAbandoned();
@@ -79,7 +84,7 @@ final class JobSettings {
       LoggerFactory.getLogger(JobSettings.class)
           .warn("Ferberite is leaving the shuffle to Hadoop: {}", failure);
     }
-    return failure == null;
+    return failure;
   }
 
   private static boolean isStrict(JobConf job) {

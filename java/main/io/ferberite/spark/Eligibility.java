@@ -40,9 +40,6 @@ final class Eligibility {
     if (!plainRows && serializer != JavaSerializer.class && serializer != KryoSerializer.class) {
       return "the serializer " + serializer.getName() + " is not supported";
     }
-    if (!PairEncoder.canServe(dependency.serializer(), dependency.partitioner().numPartitions())) {
-      return "with so many partitions it needs Kryo, with auto-reset on";
-    }
-    return Internals.missingMember(dependency);
+    return null;
   }
 }

@@ -32,41 +32,62 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
     super(conf);
     settings = new Settings(conf);
     memory = new ExecutorMemory(settings.memoryCapBytes(), settings.taskSlots());
+    if (settings.isOnDriver()) {
+      LOG.info(
+          "Ferberite {}, with up to {} MiB of native memory for each executor",
+          NativeLibrary.VERSION,
+          settings.executorsMemoryCapBytes() >> 20);
+    }
   }
 
   @Override
-  public <K, V, C> ShuffleHandle registerShuffle(
-      int shuffleId, ShuffleDependency<K, V, C> dependency) {
-    if (!settings.isEnabled() || Eligibility.isReadByItsOwner()) {
-      return super.registerShuffle(shuffleId, dependency);
+  public <K, V, C> ShuffleHandle registerShuffle(int id, ShuffleDependency<K, V, C> dependency) {
+    String mismatch = Internals.hostMismatch();
+    String reason;
+    if (!settings.isEnabled()) {
+      reason = Settings.ENABLED + " is false";
+    } else if (Eligibility.isReadByItsOwner()) {
+      reason = "Delta Lake reads it itself";
+    } else {
+      reason = mismatch != null ? mismatch : Eligibility.obstacle(dependency);
+      if (reason == null) {
+        return FerberiteHandle.taken(id, dependency);
+      }
+      reportFallback(reason);
     }
-    String obstacle = Eligibility.obstacle(dependency);
-    if (obstacle == null) {
-      return new FerberiteHandle<>(shuffleId, dependency);
-    }
+    ShuffleHandle stock = super.registerShuffle(id, dependency);
+    // An unknown Spark might not call the methods below, which unwrap the handle.
+    return mismatch != null ? stock : FerberiteHandle.declined(stock, dependency, reason);
+  }
+
+  private void reportFallback(String reason) {
     if (settings.isStrict()) {
       throw new IllegalStateException(
-          "Ferberite cannot take a shuffle, and " + Settings.STRICT + " is set: " + obstacle);
+          "Ferberite cannot take a shuffle, and " + Settings.STRICT + " is set: " + reason);
     }
-    if (warnings.add(obstacle)) {
-      LOG.warn("Ferberite is leaving shuffles to Spark: {}", obstacle);
+    if (warnings.add(reason)) {
+      LOG.warn("Ferberite is leaving shuffles to Spark: {}", reason);
     }
-    return super.registerShuffle(shuffleId, dependency);
   }
 
   @Override
   @SuppressWarnings("unchecked") // Spark's handles are untyped.
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    // Spark deletes the output only of maps that it has seen here. Its idle writer holds nothing.
-    ShuffleWriter<K, V> stock = super.getWriter(handle, mapId, context, metrics);
     if (!(handle instanceof FerberiteHandle)) {
-      return stock;
+      return super.getWriter(handle, mapId, context, metrics);
+    }
+    FerberiteHandle<K, V, ?> ours = (FerberiteHandle<K, V, ?>) handle;
+    ours.writeNote.add(0L);
+    if (ours.stock != null) {
+      return super.getWriter(ours.stock, mapId, context, metrics);
     }
     requireLibrary();
-    ShuffleDependency<K, V, ?> dependency = ((FerberiteHandle<K, V, ?>) handle).dependency();
-    ShuffleTask task = new ShuffleTask(context, settings, memory);
-    return new FerberiteWriter<>(dependency, mapId, task, metrics, Internals.components(this));
+    // Spark deletes the output only of maps that it has seen here. Its idle writer holds nothing.
+    super.getWriter(handle, mapId, context, metrics);
+    ShuffleTask task = new ShuffleTask(context, settings, memory, ours.writeNote);
+    return new FerberiteWriter<>(
+        ours.dependency(), mapId, task, metrics, Internals.components(this));
   }
 
   @Override
@@ -79,15 +100,20 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
       int endPartition,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    if (!(handle instanceof FerberiteHandle)) {
-      return super.getReader(
-          handle, startMap, endMap, startPartition, endPartition, context, metrics);
+    if (handle instanceof FerberiteHandle) {
+      FerberiteHandle<K, ?, C> ours = (FerberiteHandle<K, ?, C>) handle;
+      ours.readNote.add(0L);
+      if (ours.stock == null) {
+        requireLibrary();
+        Fetch fetch =
+            new Fetch(ours.dependency(), startMap, endMap, startPartition, endPartition, context);
+        ShuffleTask task = new ShuffleTask(context, settings, memory, ours.readNote);
+        return new FerberiteReader<>(ours.dependency(), fetch, task, metrics);
+      }
     }
-    requireLibrary();
-    ShuffleDependency<K, ?, C> dependency = ((FerberiteHandle<K, ?, C>) handle).dependency();
-    Fetch fetch = new Fetch(dependency, startMap, endMap, startPartition, endPartition, context);
-    return new FerberiteReader<>(
-        dependency, fetch, new ShuffleTask(context, settings, memory), metrics);
+    // Spark's reader needs only the dependency, which any handle has.
+    return super.getReader(
+        handle, startMap, endMap, startPartition, endPartition, context, metrics);
   }
 
   /** An executor cannot change the format by itself, so it cannot fall back. */

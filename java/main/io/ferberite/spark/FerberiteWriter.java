@@ -1,5 +1,7 @@
 package io.ferberite.spark;
 
+import org.apache.spark.Aggregator;
+import java.util.function.BooleanSupplier;
 import io.ferberite.bridge.PartitionWriter;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
@@ -64,18 +66,31 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
     try (MapSorter sorter = new MapSorter(task, options);
         RecordEncoder encoder =
             hasRows ? new RowEncoder(serializer) : new PairEncoder(serializer)) {
-      metrics.incRecordsWritten(insertAll(output, encoder, sorter));
+      insertUntil(encoder::wantsPartitionOrder, output, encoder, sorter);
+      if (encoder.wantsPartitionOrder()) {
+        insertUntil(() -> false, inPartitionOrder(output), encoder, sorter);
+      }
       commit(sorter);
     }
   }
 
-  private long insertAll(
-      Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
+  /** As stock does it: as objects, in Spark's own sorter. */
+  @SuppressWarnings("unchecked") // The values are only passed on.
+  private Iterator<Product2<K, Object>> inPartitionOrder(Iterator<? extends Product2<K, ?>> pairs) {
+    Option<Aggregator<K, Object, Object>> none = Option.empty();
+    Option<Partitioner> partitioner = Option.apply(dependency.partitioner());
+    return Internals.externalSorter(
+            task.context, none, partitioner, Option.empty(), dependency.serializer())
+        .insertAllAndUpdateMetrics((Iterator<Product2<K, Object>>) pairs);
+  }
+
+  private void insertUntil(
+      BooleanSupplier stop, Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
     RecordBatch batch = new RecordBatch();
     long count = 0;
-    while (records.hasNext()) {
+    while (!stop.getAsBoolean() && records.hasNext()) {
       Product2<K, ?> record = records.next();
       K key = record._1();
       Object value = record._2();
@@ -88,7 +103,7 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
       count++;
     }
     sorter.insertAll(batch);
-    return count;
+    metrics.incRecordsWritten(count);
   }
 
   private void commit(MapSorter sorter) throws IOException {

@@ -25,6 +25,7 @@ import scala.collection.Iterator;
 final class FetchedRecords {
   private static final int BUFFER_BYTES = 32 << 10;
 
+  private final ShuffleTask task;
   private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
   private final BlockDecoder decoder = new BlockDecoder();
@@ -45,6 +46,7 @@ final class FetchedRecords {
   private Runnable cancelCleanUp = () -> {};
 
   FetchedRecords(Fetch fetch, ShuffleTask task, ShuffleReadMetricsReporter metrics) {
+    this.task = task;
     this.context = task.context;
     this.metrics = metrics;
     cancelCleanUp = task.atEnd(this::finish);
@@ -154,6 +156,7 @@ final class FetchedRecords {
     if (!finished) {
       finished = true;
       cancelCleanUp.run();
+      task.addPeak(decoder.usedBytes());
       decoder.close();
       report();
       context.taskMetrics().mergeShuffleReadMetrics();

@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import io.ferberite.bridge.HostMembers;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
@@ -42,31 +43,45 @@ final class Internals {
 
   /** An application may depend on spark-core alone. */
   private static final boolean HAS_SQL =
-      Internals.class.getResource("/org/apache/spark/sql/internal/SQLConf.class") != null;
+      Internals.class.getResource("/" + ROW_SERIALIZER.replace('.', '/') + ".class") != null;
 
   private Internals() {}
 
-  /** Names a member that this build of Spark lacks, or returns null. */
-  static @Nullable String missingMember(ShuffleDependency<?, ?, ?> dependency) {
+  /** Only the driver asks, so executors do not pay for the search. */
+  private static final class Search {
+    static final @Nullable String MISSING = firstMissing();
+  }
+
+  /** Says how this build of Spark differs from those that we know, or returns null. */
+  static @Nullable String hostMismatch() {
+    return Search.MISSING == null ? null : "this Spark lacks " + Search.MISSING;
+  }
+
+  private static @Nullable String firstMissing() {
+    String linked =
+        HostMembers.firstMissing(Internals.class, line -> HAS_SQL || !line.contains("spark.sql."));
+    if (linked != null) {
+      return linked;
+    }
     if (COMPONENTS == null) {
-      return "this Spark lacks SortShuffleManager.shuffleExecutorComponents";
+      return "SortShuffleManager.shuffleExecutorComponents";
     }
     if (NEW_MAP_STATUS == null
         || NEW_MAP_STATUS.getParameterCount() != (ROW_CHECKSUMS == null ? 3 : 4)) {
-      return "this Spark has an unknown MapStatus.apply";
+      return "a known MapStatus.apply";
     }
     if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
-      return "this Spark has an unknown ExternalSorter";
+      return "a known constructor of ExternalSorter";
     }
-    Serializer serializer = dependency.serializer();
-    if (isRowSerializer(serializer)
-        && !Arrays.stream(serializer.getClass().getDeclaredFields())
-            .map(Field::getName)
-            .collect(Collectors.toList())
-            .containsAll(Arrays.asList("numFields", "dataSize"))) {
-      return "this Spark has an unknown UnsafeRowSerializer";
+    try {
+      if (HAS_SQL) {
+        Class.forName(ROW_SERIALIZER).getDeclaredField("numFields");
+        Class.forName(ROW_SERIALIZER).getDeclaredField("dataSize");
+      }
+      return null;
+    } catch (ReflectiveOperationException absent) {
+      return "the fields of UnsafeRowSerializer";
     }
-    return null;
   }
 
   /** The superclass's instance, so that a ShuffleDataIO plug-in is initialized only once. */

@@ -202,6 +202,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
       giveBack(grantedBytes);
       task.memory.unregister(this);
       task.context.taskMetrics().incPeakExecutionMemory(peakBytes);
+      task.addPeak(peakBytes);
       spills.deleteAll();
     }
   }

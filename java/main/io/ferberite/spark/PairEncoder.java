@@ -35,6 +35,7 @@ final class PairEncoder implements RecordEncoder {
   private static final int UNCOUNTED_FIRST_BYTES = 16 << 10;
 
   private final Serializer serializer;
+  private final int maxStreams;
   private final Map<Integer, SerializationStream> streams = new HashMap<>();
   private @Nullable SerializerInstance instance;
   private boolean movable;
@@ -42,12 +43,12 @@ final class PairEncoder implements RecordEncoder {
 
   PairEncoder(Serializer serializer) {
     this.serializer = serializer;
+    maxStreams = serializer instanceof JavaSerializer ? MAX_JAVA_STREAMS : MAX_KRYO_STREAMS;
   }
 
-  /** Whether a stream for each partition is affordable, or not needed. */
-  static boolean canServe(Serializer serializer, int partitionCount) {
-    int limit = serializer instanceof JavaSerializer ? MAX_JAVA_STREAMS : MAX_KRYO_STREAMS;
-    return partitionCount <= limit || serializer.supportsRelocationOfSerializedObjects();
+  @Override
+  public boolean wantsPartitionOrder() {
+    return streams.size() >= maxStreams;
   }
 
   @Override
@@ -67,7 +68,7 @@ final class PairEncoder implements RecordEncoder {
       instance = serializer.newInstance();
       movable = serializer.supportsRelocationOfSerializedObjects();
     }
-    if (streamedBytes > MAX_STREAMED_BYTES) {
+    if (streamedBytes > MAX_STREAMED_BYTES || streams.size() > maxStreams) {
       close();
     }
     int start = batch.position();

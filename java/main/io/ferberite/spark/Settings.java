@@ -55,8 +55,25 @@ final class Settings {
     return ((Number) get(entry)).longValue();
   }
 
-  /** The most native memory that all of an executor's tasks may hold. */
+  boolean isOnDriver() {
+    return conf.get("spark.executor.id", "").equals("driver");
+  }
+
+  /** The most native memory that all of this JVM's tasks may hold. */
   long memoryCapBytes() {
+    return memoryCapBytes(Runtime.getRuntime().maxMemory() / MIB);
+  }
+
+  /** The same for the executors, as the driver sees them. */
+  long executorsMemoryCapBytes() {
+    return isLocal() ? memoryCapBytes() : memoryCapBytes(number(SPARK.EXECUTOR_MEMORY()));
+  }
+
+  private boolean isLocal() {
+    return conf.get("spark.master", "").matches("local(\\[.*)?");
+  }
+
+  private long memoryCapBytes(long heapMib) {
     if (conf.contains(MEMORY)) {
       long bytes = conf.getSizeAsBytes(MEMORY);
       if (bytes < MIB) {
@@ -71,7 +88,6 @@ final class Settings {
     }
     // Pages lie in the container's overhead. A raised overhead is meant for something else, such
     // as Python workers, so only a lowered one counts.
-    long heapMib = Runtime.getRuntime().maxMemory() / MIB;
     long defaultMib =
         Math.max(DEFAULT_MIN_OVERHEAD_MIB, (long) (heapMib * DEFAULT_OVERHEAD_FACTOR));
     double factor = conf.getDouble("spark.executor.memoryOverheadFactor", DEFAULT_OVERHEAD_FACTOR);
@@ -84,10 +100,9 @@ final class Settings {
 
   /** How many tasks an executor runs at once, as far as the settings tell. */
   int taskSlots() {
-    String master = conf.get("spark.master", "");
     int cores =
-        master.equals("local") || master.startsWith("local[")
-            ? SparkContext$.MODULE$.numDriverCores(master)
+        isLocal()
+            ? SparkContext$.MODULE$.numDriverCores(conf.get("spark.master"))
             : conf.getInt("spark.executor.cores", Runtime.getRuntime().availableProcessors());
     return Math.max(1, (int) (cores / conf.getDouble("spark.task.cpus", 1)));
   }

@@ -11,10 +11,20 @@ final class ShuffleTask {
   final Settings settings;
   final ExecutorMemory memory;
 
-  ShuffleTask(TaskContext context, Settings settings, ExecutorMemory memory) {
+  private final StageNote note;
+  private long peakBytes;
+
+  ShuffleTask(TaskContext context, Settings settings, ExecutorMemory memory, StageNote note) {
+    this.note = note;
     this.context = context;
     this.settings = settings;
     this.memory = memory;
+  }
+
+  /** Adds the most native memory that one of the parts has held. */
+  synchronized void addPeak(long bytes) {
+    peakBytes += bytes;
+    note.add(peakBytes);
   }
 
   /**

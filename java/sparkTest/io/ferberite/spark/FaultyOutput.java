@@ -19,7 +19,7 @@ final class FaultyOutput {
   static ShuffleTask shuffleTask(TestTask task) {
     Settings settings = new Settings(SparkEnv.get().conf());
     return new ShuffleTask(
-        task.context, settings, new ExecutorMemory(settings.memoryCapBytes(), 2));
+        task.context, settings, new ExecutorMemory(settings.memoryCapBytes(), 2), new StageNote());
   }
 
   /** Returns the number of writes. */

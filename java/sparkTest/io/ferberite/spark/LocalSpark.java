@@ -113,6 +113,22 @@ final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAl
     return List.copyOf(stages);
   }
 
+  /** What the UI says of each shuffle of a job. Native ones must have held memory. */
+  List<String> notesOf(Callable<?> job) throws Exception {
+    List<String> notes = new ArrayList<>();
+    for (StageInfo stage : stagesOf(job)) {
+      for (var values = stage.accumulables().valuesIterator(); values.hasNext(); ) {
+        var note = values.next();
+        String name = note.name().get();
+        if (name.startsWith("Ferberite")) {
+          assertEquals(name.contains("native"), (Long) note.value().get() > 0, name);
+          notes.add(name.replaceFirst("Ferberite shuffle \\d+ ", ""));
+        }
+      }
+    }
+    return notes;
+  }
+
   long shuffleBytesOf(Callable<?> job) throws Exception {
     return stagesOf(job).stream()
         .mapToLong(stage -> stage.taskMetrics().shuffleWriteMetrics().bytesWritten())

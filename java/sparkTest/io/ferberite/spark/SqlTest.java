@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import java.util.Set;
 import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -224,10 +225,12 @@ class SqlTest {
   }
 
   @Test
-  void theOffSwitchWorksInARunningApplicationAndABadValueNamesItsKey() {
-    assertTrue(new RowShuffle(spark, 1, 2).dependency.shuffleHandle() instanceof FerberiteHandle);
+  void theOffSwitchWorksInARunningApplicationAndABadValueNamesItsKey() throws Exception {
+    Callable<List<String>> notes = () -> spark.notesOf(() -> everyType(9).repartition(2).count());
+    assertEquals(Set.of("write: native, peak bytes", "read: native, peak bytes"), Set.copyOf(notes.call()));
     spark.sql("SET spark.ferberite.enabled = FALSE");
-    assertFalse(new RowShuffle(spark, 1, 2).dependency.shuffleHandle() instanceof FerberiteHandle);
+    String stock = ": stock, since spark.ferberite.enabled is false";
+    assertEquals(Set.of("write" + stock, "read" + stock), Set.copyOf(notes.call()));
     spark.sql("SET spark.ferberite.enabled = maybe");
     var error = assertThrows(IllegalArgumentException.class, () -> new RowShuffle(spark, 1, 2));
     assertTrue(error.getMessage().contains(Settings.ENABLED));
