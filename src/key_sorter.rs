@@ -43,10 +43,17 @@ impl KeySorter {
 
     /// Sorts the run. Equal keys keep their input order, even after an earlier sort.
     pub fn sort(&mut self, order: &KeyOrder) {
-        // Before the first sort, this pass goes through the pages in order.
-        let measure = || self.buffer.records().map(|(_, record)| ifile::encoded_len(record)).sum();
-        self.encoded_bytes = Some(self.encoded_bytes.unwrap_or_else(measure));
+        self.encoded_bytes = Some(self.encoded_bytes.unwrap_or_else(|| self.measure()));
         self.buffer.sort_by_key(order);
+    }
+
+    /// Before the first sort, this goes through the pages in order.
+    fn measure(&self) -> usize {
+        if self.buffer.longest_bytes() < Record::HEADER_BYTES + ifile::ONE_BYTE_LIMIT {
+            let saved = (Record::HEADER_BYTES - 2) * self.buffer.record_count();
+            return self.buffer.record_bytes() - saved;
+        }
+        self.buffer.records().map(|(_, record)| ifile::encoded_len(record)).sum()
     }
 
     /// Writes the keys in their present order, each after its length and partition (u32 LE).
@@ -69,7 +76,7 @@ impl KeySorter {
         let marks = ifile::END_MARK.len() * count.min(partition_count);
         let len = self.encoded_bytes.map(|bytes| bytes + marks).filter(|&len| len <= i32::MAX as _);
         ensure!(len.is_some(), Misuse, "the run is not sorted, or is over 2 GiB");
-        let mut page = Page::allocate(budget, len.unwrap_or(0))?;
+        let mut page = Page::allocate_resident(budget, len.unwrap_or(0))?;
 
         let (out, mut at) = (&mut *page, 0);
         let mut ends = Vec::with_capacity(partition_count);

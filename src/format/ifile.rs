@@ -13,6 +13,8 @@ use crate::Result;
 use crate::error::ensure;
 
 pub const END_MARK: [u8; 2] = [0xff; 2];
+/// Lengths below this take one byte.
+pub const ONE_BYTE_LIMIT: usize = 0x80;
 
 /// What stands at the start of some bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +78,7 @@ pub fn vint(bytes: &[u8]) -> Option<(i64, usize)> {
 
 #[inline(always)]
 fn length_bytes(len: usize) -> usize {
-    if len < 0x80 { 1 } else { 2 + len.ilog2() as usize / 8 }
+    if len < ONE_BYTE_LIMIT { 1 } else { 2 + len.ilog2() as usize / 8 }
 }
 
 #[inline(always)]

@@ -89,7 +89,7 @@ impl Column {
             return;
         }
         self.shared.clear();
-        self.shared.extend(fields.windows(2).map(|pair| shared_len(pair[0], pair[1]) as u32));
+        self.shared.extend(fields.windows(2).map(|pair| pair[0].shared_len(pair[1], 0) as u32));
         // In unsorted fields, prefixes shared by chance would only hide repeats from the codec.
         let least = self.shared.iter().copied().min().unwrap_or(0);
         let beyond: usize = self.shared.iter().map(|&shared| (shared - least) as usize).sum();
@@ -158,16 +158,4 @@ impl Column {
         }
         input.string(self.rests[index]).copy_to(&mut out[at + shared..]);
     }
-}
-
-#[inline(always)]
-fn shared_len(a: Field, b: Field) -> usize {
-    let len = a.len().min(b.len());
-    for offset in (0..len).step_by(8) {
-        let difference = a.word(offset) ^ b.word(offset);
-        if difference != 0 {
-            return len.min(offset + difference.trailing_zeros() as usize / 8);
-        }
-    }
-    len
 }

@@ -112,10 +112,29 @@ impl<'a> Field<'a> {
     /// The eight bytes at `offset` as a little-endian word, with zeros past the field's end.
     #[inline(always)]
     pub fn word(&self, offset: usize) -> u64 {
+        self.unmasked_word(offset) & Self::mask(self.len.saturating_sub(offset))
+    }
+
+    #[inline(always)]
+    fn unmasked_word(&self, offset: usize) -> u64 {
         match self.rest.get(offset..offset + 8).and_then(<[u8]>::first_chunk) {
-            Some(&bytes) => u64::from_le_bytes(bytes) & Self::mask(self.len.saturating_sub(offset)),
+            Some(&bytes) => u64::from_le_bytes(bytes),
             None => self.word_at_end_of_buffer(offset),
         }
+    }
+
+    /// How many bytes two fields share at their starts, given that they share the first `known`.
+    #[inline(always)]
+    pub fn shared_len(&self, other: Self, known: usize) -> usize {
+        let (len, mut offset) = (self.len.min(other.len), known);
+        while offset < len {
+            let difference = self.unmasked_word(offset) ^ other.unmasked_word(offset);
+            if difference != 0 {
+                return len.min(offset + difference.trailing_zeros() as usize / 8);
+            }
+            offset += 8;
+        }
+        len
     }
 
     /// The bits of a word that its first `len` bytes take.

@@ -113,7 +113,7 @@ entry_points! {
 
     fn run_open(_, len_bytes: jint) -> jlong {
         let len = unsigned(len_bytes)?;
-        Ok(handles::insert(MemoryRun(Arc::new(Page::allocate(&Budget::new(len), len)?))))
+        Ok(handles::insert(MemoryRun(Arc::new(Page::allocate_resident(&Budget::new(len), len)?))))
     }
 
     fn run_write(env, handle: jlong, at: jint, bytes: JByteArray<'local>, offset: jint, len: jint) -> () {

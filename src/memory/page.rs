@@ -32,6 +32,15 @@ impl Page {
         }
         Ok(Self { map, usable: start..start + bytes, _reservation: reservation })
     }
+
+    /// For a page that will be written whole. One call costs far less than a fault for each 4 KiB.
+    pub fn allocate_resident(budget: &Budget, bytes: usize) -> Result<Self> {
+        let page = Self::allocate(budget, bytes)?;
+        // Older kernels refuse, and then fault as usual.
+        #[cfg(target_os = "linux")]
+        page.map.advise_range(memmap2::Advice::PopulateWrite, page.usable.start, bytes).ok();
+        Ok(page)
+    }
 }
 
 impl Deref for Page {

@@ -19,7 +19,7 @@ use super::cursor::{Cursor, Extent};
 use crate::Result;
 use crate::error::ensure;
 use crate::format::Field;
-use crate::sort::{Digit, KeyOrder, Viewed};
+use crate::sort::{Digit, KeyOrder};
 
 /// `| 0 | inverted depth: 31 | word: 64 | end: 4 | run: 28 |`. The lower code wins, so on equal keys
 /// the earlier run does. A key equal to the one that beat it has only its run.
@@ -86,8 +86,9 @@ impl Input {
         let mut previous = order.view(before.key(bytes));
         for (extent, slot) in self.extents[..self.len].iter().zip(&mut self.codes) {
             let key = order.view(extent.key(bytes));
-            let difference = first_difference(order, previous, key, 0);
-            *slot = difference.map_or(run as Code, |(depth, _, digit)| code(depth, digit, run));
+            let depth = previous.first_difference(key, 0);
+            let differing = |depth| code(depth, order.digit(key, depth * 8), run);
+            *slot = depth.map_or(run as Code, differing);
             previous = key;
         }
         Ok(())
@@ -172,23 +173,14 @@ impl Merger {
     fn play_deeper(&self, first: Code, second: Code) -> (Code, Code) {
         let depth = (MAX_DEPTH - (first >> 96) as u32) as usize;
         let [a, b] = [first, second].map(|code| self.order.view(self.inputs[run_of(code)].key()));
-        match first_difference(&self.order, a, b, depth) {
-            None => (first, run_of(second) as Code),
-            Some((depth, a, b)) if a < b => (first, code(depth, b, run_of(second))),
-            Some((depth, a, _)) => (second, code(depth, a, run_of(first))),
+        let Some(depth) = a.first_difference(b, depth) else {
+            return (first, run_of(second) as Code);
+        };
+        let [a, b] = [a, b].map(|key| self.order.digit(key, depth * 8));
+        if a < b {
+            (first, code(depth, b, run_of(second)))
+        } else {
+            (second, code(depth, a, run_of(first)))
         }
     }
-}
-
-/// The first depth from `depth` on at which two keys differ, and their digits there.
-#[inline(always)]
-fn first_difference(
-    order: &KeyOrder,
-    a: Viewed,
-    b: Viewed,
-    depth: usize,
-) -> Option<(usize, Digit, Digit)> {
-    let depth = a.shared_depth(b, depth);
-    let (a, b) = (order.digit(a, depth), order.digit(b, depth));
-    (a != b).then_some((depth, a, b))
 }

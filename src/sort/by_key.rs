@@ -11,8 +11,6 @@ pub type Entry = [u64; 2];
 
 const MAX_RADIX_BITS: u32 = 11;
 const INSERTION_SORT_LEN: usize = 24;
-/// Room for the counts of all levels at once: each takes up to 11 of the word's 64 bits.
-const COUNTS_LEN: usize = 7 << MAX_RADIX_BITS;
 
 pub struct KeySort<'a, K> {
     order: &'a KeyOrder,
@@ -24,10 +22,10 @@ pub struct KeySort<'a, K> {
 impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
     /// `scratch` is as long as the longest group to sort.
     pub fn new(order: &'a KeyOrder, key_at: K, scratch: &'a mut [Entry]) -> Self {
-        Self { order, key_at, scratch, counts: vec![0; COUNTS_LEN] }
+        Self { order, key_at, scratch, counts: vec![0; 1 << MAX_RADIX_BITS] }
     }
 
-    /// Sorts entries whose keys agree in the digits before `depth`.
+    /// Sorts entries whose keys agree in their first `depth` bytes.
     pub fn sort(&mut self, mut entries: &mut [Entry], mut depth: usize) {
         while entries.len() > 1 {
             depth = self.shared_depth(entries, depth);
@@ -41,7 +39,7 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
             if any_end == all_ends && !self.order.continues(any_end) {
                 return;
             }
-            depth += 1;
+            depth += 8;
             // Looping on the largest group and recursing on the others keeps the stack shallow.
             let mut largest = 0..0;
             let mut start = 0;
@@ -67,12 +65,12 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
         self.order.view((self.key_at)(pointer))
     }
 
-    /// Passes over the digits that all the keys share, in one look at each.
+    /// Passes over the bytes that all the keys share, in one look at each.
     fn shared_depth(&self, entries: &[Entry], depth: usize) -> usize {
         let first = self.key(entries[0][1]);
         let mut shared = usize::MAX;
         for &[_, pointer] in entries[1..].iter().rev() {
-            shared = shared.min(first.shared_depth(self.key(pointer), depth));
+            shared = shared.min(first.shared_len(self.key(pointer), depth));
             if shared == depth {
                 break;
             }
@@ -99,28 +97,30 @@ fn sort_words(entries: &mut [Entry], scratch: &mut [Entry], counts: &mut [u32]) 
         if entries.is_sorted_by_key(|entry| entry[0]) {
             return;
         }
-        // The pass starts at the highest bit in which any two words differ.
+        // The passes start at the highest bit in which any two words differ.
         let varying = entries.iter().fold(0, |bits, entry| bits | (entry[0] ^ entries[0][0]));
         let top = u64::BITS - varying.leading_zeros();
-        let bits = top.min(entries.len().ilog2() + 1).min(MAX_RADIX_BITS);
-        let (ends, deeper_counts) = counts.split_at_mut(1 << bits);
-        ends.fill(0);
-        let (shift, mask) = (top - bits, (1 << bits) - 1);
-        let scratch = &mut scratch[..entries.len()];
-        distribute(entries, scratch, ends, |entry| (entry[0] >> shift) as usize & mask);
-        entries.copy_from_slice(scratch);
-        if shift == 0 {
+        // Two passes leave few entries that agree in all their bits.
+        let bits = top.div_ceil(2).min(entries.len().ilog2() / 2 + 3).min(MAX_RADIX_BITS);
+        let (shift, mask) = (top.saturating_sub(2 * bits), (1 << bits) - 1);
+        let (ends, spare) = (&mut counts[..=mask], &mut scratch[..entries.len()]);
+        distribute(entries, spare, ends, |entry| (entry[0] >> shift) as usize & mask);
+        distribute(spare, entries, ends, |entry| (entry[0] >> (shift + bits)) as usize & mask);
+        if shift <= varying.trailing_zeros() {
             return;
         }
         let mut start = 0;
-        for &end in ends.iter() {
-            if end as usize - start > INSERTION_SORT_LEN {
-                sort_words(&mut entries[start..end as usize], scratch, deeper_counts);
+        while let Some(far) = entries.get(start + INSERTION_SORT_LEN) {
+            let head = entries[start][0] >> shift;
+            let mut len = 1;
+            if far[0] >> shift == head {
+                len = entries[start..].iter().take_while(|entry| entry[0] >> shift == head).count();
+                sort_words(&mut entries[start..start + len], scratch, counts);
             }
-            start = end as usize;
+            start += len;
         }
     }
-    // One pass finishes all the small buckets, since no entry is far from its place.
+    // One pass finishes all the small groups, since no entry is far from its place.
     for next in 1..entries.len() {
         let (entry, mut place) = (entries[next], next);
         while place > 0 && entries[place - 1][0] > entry[0] {

@@ -10,10 +10,10 @@ pub use order::{Digit, KeyOrder, KeyView, Viewed};
 pub use pointer::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS};
 pub use run_buffer::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
 
-/// One stable pass of a radix sort. `ends` comes zeroed, with a slot for each digit, and is left
-/// holding the end of each digit's items in `to`.
+/// One stable pass of a radix sort. `ends` is scratch space, with a slot for each digit.
 #[inline(always)]
 fn distribute<T: Copy>(from: &[T], to: &mut [T], ends: &mut [u32], digit: impl Fn(&T) -> usize) {
+    ends.fill(0);
     for item in from {
         ends[digit(item)] += 1;
     }

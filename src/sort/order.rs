@@ -22,7 +22,8 @@ pub enum KeyView {
 #[derive(Clone, Debug)]
 pub struct KeyOrder {
     view: KeyView,
-    flips: Vec<u64>,
+    /// Padded, so that a word can be read at each of them.
+    flips: Vec<u8>,
     inversion: u64,
 }
 
@@ -34,17 +35,29 @@ pub enum Viewed<'a> {
 }
 
 impl Viewed<'_> {
-    /// The first depth from `depth` on where two keys differ, or where either has its last digit.
+    /// How many bytes two keys share, given that they share the first `known`.
     #[inline(always)]
-    pub fn shared_depth(self, other: Self, mut depth: usize) -> usize {
-        if let (Self::Bytes(a), Self::Bytes(b)) = (self, other) {
-            let len = a.len().min(b.len()).saturating_sub(1);
-            let (a, b) = (a.bytes()[..len].as_chunks::<8>().0, b.bytes()[..len].as_chunks::<8>().0);
-            while depth < a.len() && a[depth] == b[depth] {
-                depth += 1;
-            }
+    pub fn shared_len(self, other: Self, known: usize) -> usize {
+        match (self, other) {
+            (Self::Bytes(a), Self::Bytes(b)) => a.shared_len(b, known),
+            _ => known,
         }
-        depth
+    }
+
+    /// The first of the digits at multiples of eight bytes that tells two keys apart, if any does.
+    /// They share the `known` digits before it.
+    #[inline(always)]
+    pub fn first_difference(self, other: Self, known: usize) -> Option<usize> {
+        match (self, other) {
+            (Self::Bytes(a), Self::Bytes(b)) => {
+                let shared = a.shared_len(b, known * 8);
+                // Where one key extends the other, the shorter one's last digit says so.
+                let depth = shared.min(a.len().min(b.len()).saturating_sub(1)) / 8;
+                (shared < a.len().max(b.len())).then_some(depth)
+            }
+            (Self::Number(a), Self::Number(b)) if a == b => None,
+            _ => Some(0),
+        }
     }
 }
 
@@ -64,7 +77,7 @@ impl KeyOrder {
     /// Each viewed byte is first XORed with its entry in `flips`, if there is one: 0x80 makes it
     /// signed, and 0xff reverses it. `descending` reverses the whole order.
     pub fn new(view: KeyView, flips: &[u8], descending: bool) -> Self {
-        let flips = flips.chunks(8).map(|bytes| Field::new(bytes, bytes.len()).word(0)).collect();
+        let flips = [flips, &[0; 7]].concat();
         Self { view, flips, inversion: if descending { u64::MAX } else { 0 } }
     }
 
@@ -79,14 +92,16 @@ impl KeyOrder {
         Viewed::Bytes(key.part(skip, usize::MAX))
     }
 
+    /// The digit that starts at the byte `offset`.
     #[inline(always)]
-    pub fn digit(&self, key: Viewed, depth: usize) -> Digit {
+    pub fn digit(&self, key: Viewed, offset: usize) -> Digit {
         let (word, len) = match key {
             Viewed::Number(word) => (word, 0),
             Viewed::Bytes(bytes) => {
-                let len = bytes.len().saturating_sub(depth * 8).min(CONTINUES.into());
-                let flips = self.flips.get(depth).map_or(0, |flips| flips & Field::mask(len));
-                ((bytes.word(depth * 8) ^ flips).swap_bytes(), len as u8)
+                let len = bytes.len().saturating_sub(offset).min(CONTINUES.into());
+                let flips = self.flips.get(offset..).and_then(<[u8]>::first_chunk);
+                let flips = flips.map_or(0, |&flips| u64::from_le_bytes(flips) & Field::mask(len));
+                ((bytes.word(offset) ^ flips).swap_bytes(), len as u8)
             }
         };
         Digit { word: word ^ self.inversion, end: self.end(len) }

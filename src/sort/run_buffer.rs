@@ -49,6 +49,7 @@ pub struct RunBuffer {
     slots_per_record: usize,
     record_count: usize,
     record_bytes: usize,
+    longest_bytes: usize,
     in_input_order: bool,
 }
 
@@ -75,6 +76,7 @@ impl RunBuffer {
             slots_per_record: sort_by as usize,
             record_count: 0,
             record_bytes: 0,
+            longest_bytes: 0,
             in_input_order: true,
         })
     }
@@ -86,6 +88,11 @@ impl RunBuffer {
     /// The size of the records, with their lengths.
     pub fn record_bytes(&self) -> usize {
         self.record_bytes
+    }
+
+    /// No record is larger than this.
+    pub fn longest_bytes(&self) -> usize {
+        self.longest_bytes
     }
 
     /// Whether the run must end before the next batch.
@@ -108,17 +115,19 @@ impl RunBuffer {
         let bytes = &mut self.pages[self.page][self.offset..][..len];
         batch.bytes.read_exact(bytes)?;
         let pointers = &mut words(&mut self.slots)[self.record_count..][..count];
-        let mut at = 0;
+        let (mut at, mut longest) = (0, self.longest_bytes);
         for (pointer, &partition) in pointers.iter_mut().zip(batch.partitions) {
             ensure!(partition < self.limits.partition_count, Misuse, "no partition {partition}");
             *pointer = pointer::pack(partition, self.page, self.offset + at);
-            at += Record::checked_len(&bytes[at..])?;
+            let record_len = Record::checked_len(&bytes[at..])?;
+            (at, longest) = (at + record_len, longest.max(record_len));
         }
         ensure!(at == len, Misuse, "a batch of {len} bytes holds {at} bytes of records");
 
         self.offset += len;
         self.record_count += count;
         self.record_bytes += len;
+        self.longest_bytes = longest;
         Ok(())
     }
 
@@ -217,7 +226,7 @@ impl RunBuffer {
     /// Forgets the records and keeps the memory for the next run.
     pub fn clear(&mut self) {
         (self.page, self.offset, self.record_count, self.record_bytes) = (0, 0, 0, 0);
-        self.in_input_order = true;
+        (self.longest_bytes, self.in_input_order) = (0, true);
     }
 
     /// Forgets the records and frees the memory.
@@ -245,7 +254,7 @@ pub struct SortedRun<'a> {
 
 impl<'a> SortedRun<'a> {
     /// How many records ahead to prefetch: sorted order jumps all over the pages.
-    const LOOKAHEAD: usize = 12;
+    const LOOKAHEAD: usize = 24;
 
     /// The partition of the next record.
     #[inline]
@@ -266,8 +275,11 @@ impl<'a> SortedRun<'a> {
             let (page, offset) = (self.pages[pointer::page(ahead)], pointer::offset(ahead));
             // Neighbours tend to be of one size.
             let last = record.len().min(256) - 1;
-            for step in [0, last / 3, last * 2 / 3, last] {
-                prefetch(page, offset + step);
+            prefetch(page, offset);
+            prefetch(page, offset + last);
+            if last > 64 {
+                prefetch(page, offset + last / 3);
+                prefetch(page, offset + last * 2 / 3);
             }
         }
         Some(record)

@@ -1,5 +1,6 @@
 package io.ferberite.bridge;
 
+import org.jspecify.annotations.Nullable;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -96,6 +97,16 @@ public final class KeySorter implements Closeable {
       }
     }
     return parts;
+  }
+
+  /** The first run that was sealed, if there is only one partition. */
+  public @Nullable SortedRun oldestRun() {
+    return runs.isEmpty() ? null : runs.get(0).new Part(0, partitionEnds.get(0)[0]);
+  }
+
+  public void dropOldestRun() {
+    runs.remove(0).close();
+    sealedBytes -= partitionEnds.remove(0)[0];
   }
 
   private void seal() throws IOException {

@@ -18,7 +18,7 @@ public final class RecordBatch extends OutputStream {
   private static final int FULL_BYTES = 64 << 10;
   private static final int INITIAL_BYTES = FULL_BYTES + 1024;
   private static final int MAX_KEPT_BYTES = 4 * FULL_BYTES;
-  private static final int FULL_COUNT = 4096;
+  public static final int FULL_COUNT = 4096;
   private static final int MAX_ARRAY_BYTES = Integer.MAX_VALUE - 16;
 
   /** Takes a batch, which it must not keep. */
@@ -99,12 +99,13 @@ public final class RecordBatch extends OutputStream {
     position = earlier;
   }
 
-  /** Adds a whole record, whose value follows its key, to partition 0. */
-  public void add(byte[] source, int keyStart, int keyLength, int valueLength) {
-    begin();
-    keyEnd += keyLength;
-    write(source, keyStart, keyLength + valueLength);
-    end(0);
+  /** Fills an empty batch with small records of partition 0 that are already laid out. */
+  public void setRecords(byte[] source, int start, int size, int recordCount) {
+    position = 0;
+    write(source, start, size);
+    Arrays.fill(partitions, 0, recordCount, 0);
+    count = recordCount;
+    length = size;
   }
 
   /** The buffer, which a claim or a write may replace. */
@@ -143,6 +144,12 @@ public final class RecordBatch extends OutputStream {
   public void writeLong(long value) {
     int start = claim(Long.BYTES);
     view.putLong(start, value);
+  }
+
+  public void writeByteAndLong(byte first, long value) {
+    int start = claim(1 + Long.BYTES);
+    bytes[start] = first;
+    view.putLong(start + 1, value);
   }
 
   /** The partition of a batch of one record. */

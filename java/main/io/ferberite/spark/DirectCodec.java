@@ -9,13 +9,12 @@ import scala.Tuple3;
 
 /**
  * The encoding of the keys and values that need no serializer: a tag, and then the contents.
+ * {@link DirectReader} decodes it.
  *
  * <p>Fields of one type compare as their bytes do, and are equal exactly when their bytes are.
  * Numbers are big-endian with the sign inverted. Strings have each UTF-16 unit in one to three
  * bytes, as UTF-8 would if it knew no surrogates, which keeps Java's order and lone surrogates.
  * Inside a tuple, a string ends with a zero byte and an array follows its length.
- *
- * <p>An instance decodes one field at a time.
  */
 final class DirectCodec {
   // The engine packs the fields whose tags are below 16 as numbers.
@@ -25,32 +24,29 @@ final class DirectCodec {
   static final byte DOUBLE = 3;
 
   /** A NaN with its own bits, which is out of order among the others. */
-  private static final byte RARE_NAN = 4;
+  static final byte RARE_NAN = 4;
 
   static final byte TUPLE2 = 5;
 
   /** One of Scala's subclasses for two primitives. */
   static final byte PRIMITIVE_TUPLE2 = 6;
 
-  private static final byte TUPLE3 = 7;
+  static final byte TUPLE3 = 7;
   static final byte STRING = 16;
-  private static final byte BYTES = 17;
+  static final byte BYTES = 17;
 
   /** Tags from here on are for the output of the user's serializer. */
   static final byte FIRST_OPAQUE = 32;
 
   /** Comes before the characters 0 and 1, which are written as 1 and 2. */
-  private static final byte ESCAPE = 1;
+  static final byte ESCAPE = 1;
 
   /** Longer strings and deeper tuples are left to the serializer. */
   private static final int MAX_STRING_CHARS = 1 << 24;
 
   private static final int MAX_DEPTH = 8;
 
-  private byte[] bytes = {};
-  private int position;
-  private int end;
-  private char[] chars = {};
+  private DirectCodec() {}
 
   /** Appends the field, or returns false and appends nothing if it needs a serializer. */
   static boolean tryWrite(@Nullable Object field, RecordBatch out) {
@@ -64,8 +60,7 @@ final class DirectCodec {
 
   private static boolean write(@Nullable Object field, RecordBatch out, int depth) {
     if (field instanceof Long) {
-      out.write(LONG);
-      out.writeLong((Long) field ^ Long.MIN_VALUE);
+      out.writeByteAndLong(LONG, (Long) field ^ Long.MIN_VALUE);
     } else if (field instanceof String) {
       return writeString((String) field, out, depth > 0);
     } else if (field instanceof Integer) {
@@ -75,8 +70,8 @@ final class DirectCodec {
       out.write(NULL);
     } else if (field instanceof Double) {
       long bits = Double.doubleToRawLongBits((Double) field);
-      out.write(bits == Double.doubleToLongBits((Double) field) ? DOUBLE : RARE_NAN);
-      out.writeLong(bits < 0 ? ~bits : bits ^ Long.MIN_VALUE);
+      byte tag = bits == Double.doubleToLongBits((Double) field) ? DOUBLE : RARE_NAN;
+      out.writeByteAndLong(tag, bits < 0 ? ~bits : bits ^ Long.MIN_VALUE);
     } else if (field instanceof byte[]) {
       byte[] array = (byte[]) field;
       out.write(BYTES);
@@ -154,92 +149,5 @@ final class DirectCodec {
       zero++;
     }
     return zero + 1;
-  }
-
-  @Nullable Object read(byte[] source, int start, int length) {
-    bytes = source;
-    position = start;
-    end = start + length;
-    return read(false);
-  }
-
-  private @Nullable Object read(boolean nested) {
-    byte tag = bytes[position++];
-    switch (tag) {
-      case LONG:
-        return readLong() ^ Long.MIN_VALUE;
-      case STRING:
-        int textEnd = nested ? endOfScalar(bytes, position - 1) - 1 : end;
-        String text = readString(textEnd);
-        position = textEnd + 1;
-        return text;
-      case INT:
-        return readInt() ^ Integer.MIN_VALUE;
-      case NULL:
-        return null;
-      default:
-        return readRare(tag, nested);
-    }
-  }
-
-  private Object readRare(byte tag, boolean nested) {
-    switch (tag) {
-      case DOUBLE:
-      case RARE_NAN:
-        long ordered = readLong();
-        return Double.longBitsToDouble(ordered < 0 ? ordered ^ Long.MIN_VALUE : ~ordered);
-      case BYTES:
-        int length = nested ? readInt() : end - position;
-        position += length;
-        return Arrays.copyOfRange(bytes, position - length, position);
-      case TUPLE2:
-        return new Tuple2<>(read(true), read(true));
-      case PRIMITIVE_TUPLE2:
-        return PrimitiveTuples.of(read(true), read(true));
-      case TUPLE3:
-        return new Tuple3<>(read(true), read(true), read(true));
-      default:
-        throw new IllegalStateException("Ferberite: unknown type tag " + tag);
-    }
-  }
-
-  private int readInt() {
-    int at = position;
-    position += Integer.BYTES;
-    return bytes[at] << 24
-        | (bytes[at + 1] & 0xff) << 16
-        | (bytes[at + 2] & 0xff) << 8
-        | (bytes[at + 3] & 0xff);
-  }
-
-  private long readLong() {
-    return (long) readInt() << Integer.SIZE | (readInt() & 0xffff_ffffL);
-  }
-
-  private String readString(int textEnd) {
-    int plainEnd = position;
-    while (plainEnd < textEnd && bytes[plainEnd] > ESCAPE) {
-      plainEnd++;
-    }
-    if (plainEnd == textEnd) {
-      return new String(bytes, position, textEnd - position, StandardCharsets.ISO_8859_1);
-    }
-    if (chars.length < textEnd - position) {
-      chars = new char[textEnd - position];
-    }
-    int count = 0;
-    for (int at = position; at < textEnd; ) {
-      int unit = bytes[at++] & 0xff;
-      if (unit == ESCAPE) {
-        unit = bytes[at++] - 1;
-      } else if (unit >= 0xe0) {
-        unit = (unit & 0x0f) << 12 | (bytes[at] & 0x3f) << 6 | (bytes[at + 1] & 0x3f);
-        at += 2;
-      } else if (unit >= 0xc0) {
-        unit = (unit & 0x1f) << 6 | (bytes[at++] & 0x3f);
-      }
-      chars[count++] = (char) unit;
-    }
-    return new String(chars, 0, count);
   }
 }

@@ -58,18 +58,18 @@ final class ExecutorMemory {
 
   /** The largest other consumer of the task, if this one has been left with too little. */
   synchronized @Nullable NativeConsumer hoarderBeside(NativeConsumer consumer) {
-    if (consumer.getUsed() >= taskShareBytes() / 4) {
+    if (consumer.nativeBytes() >= taskShareBytes() / 4) {
       return null;
     }
     return consumersByTask.getOrDefault(consumer.taskId(), Collections.emptyList()).stream()
-        .filter(other -> other.getUsed() > consumer.getUsed())
-        .max(Comparator.comparingLong(NativeConsumer::getUsed))
+        .filter(other -> other.nativeBytes() > consumer.nativeBytes())
+        .max(Comparator.comparingLong(NativeConsumer::nativeBytes))
         .orElse(null);
   }
 
   /** Whether more tasks have started since the consumer's task took what it holds. */
   synchronized boolean isOverShare(NativeConsumer consumer) {
-    return consumer.getUsed() > 0 && heldByTask(consumer) > taskShareBytes();
+    return consumer.nativeBytes() > 0 && heldByTask(consumer) > taskShareBytes();
   }
 
   private long heldByTask(NativeConsumer consumer) {

@@ -55,7 +55,12 @@ final class FetchedRecords {
 
   boolean hasNext() {
     context.killTaskIfInterrupted();
-    return limit - position >= nextLength() || refill();
+    return hasAdjacent() || refill();
+  }
+
+  /** Whether the next record directly follows the current one in its array. */
+  boolean hasAdjacent() {
+    return limit - position >= nextLength();
   }
 
   /** Moves to the record that {@link #hasNext} has found. */

@@ -49,12 +49,11 @@ final class KeyOrdering {
     if (keys != null) {
       return new KeyOrdering(Collation.known(reversed ? order.reversed() : order), keys);
     }
-    DirectCodec codec = new DirectCodec();
     Comparator<@Nullable Object> user = (Comparator<@Nullable Object>) ordering;
     Collation guess =
         Collation.guessed(
             (a, aStart, aLength, b, bStart, bLength) ->
-                user.compare(codec.read(a, aStart, aLength), codec.read(b, bStart, bLength)),
+                user.compare(DirectReader.read(a, aStart, aLength), DirectReader.read(b, bStart, bLength)),
             Collation.Ties.INPUT_ORDER);
     return new KeyOrdering(guess, KeyPattern.anyDirect());
   }

@@ -72,9 +72,7 @@ final class MapCombiner<K, V, C> {
     while (records.hasNext()) {
       Product2<K, V> record = records.next();
       if (!add(record._1(), record._2())) {
-        Iterator<Product2<K, V>> refused =
-            PairIterator.of(Collections.singleton(record).iterator());
-        return combineInSpark(PairIterator.concat(refused, records));
+        return combineInSpark(PairIterator.prepend(record, records));
       }
     }
     if (overflow == null) {

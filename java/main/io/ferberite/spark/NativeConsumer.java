@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import org.apache.spark.memory.MemoryMode;
 import io.ferberite.bridge.RecordBatch;
 import java.io.Closeable;
 import java.io.IOException;
@@ -8,7 +9,8 @@ import org.apache.spark.memory.TaskMemoryManager;
 
 /**
  * A native sorter as Spark's memory manager sees it: it grows while both Spark and the executor's
- * cap allow, and spills when they do not or when another consumer asks.
+ * cap allow, and spills when they do not or when another consumer asks. The cap is far below what
+ * Spark can grant, so a sorter may first move records to the heap.
  *
  * <p>A small floor is not charged to Spark, just as stock's stream buffers are not, so a task makes
  * progress even when every request is refused.
@@ -29,7 +31,9 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   private final long forcedSpillBytes;
   private long floorBytes;
   private volatile long grantedBytes;
+  private volatile long heapBytes;
   private long peakBytes;
+  private long peakWithHeapBytes;
   private long recordsInMemory;
   private long bytesInMemory;
   private boolean closed;
@@ -56,6 +60,14 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
 
   /** Moves the records in memory to disk. It may keep pages for the next ones. */
   abstract void spillRecords() throws IOException;
+
+  /** How many bytes {@link #moveToHeap} would move now, or 0 if it cannot. */
+  long movableBytes() {
+    return 0;
+  }
+
+  /** Moves some records to the heap, until {@link #spillRecords} takes them too. */
+  void moveToHeap() throws IOException {}
 
   /** Frees everything above the floor, losing no record, or returns false if it cannot now. */
   abstract boolean releasePages() throws IOException;
@@ -89,7 +101,7 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     task.context.killTaskIfInterrupted();
     long shortBytes;
     while ((shortBytes = insertWithinLimit(batch)) > 0) {
-      if (!grow(shortBytes) && !makeRoom(batch)) {
+      if (!grow(shortBytes) && !growInHeap() && !makeRoom(batch)) {
         return;
       }
     }
@@ -101,9 +113,10 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
       recordsInMemory += batch.count();
       bytesInMemory += batch.length();
       peakBytes = Math.max(peakBytes, floorBytes + grantedBytes);
+      peakWithHeapBytes = Math.max(peakWithHeapBytes, floorBytes + getUsed());
       if (recordsInMemory >= forcedSpillRecords || bytesInMemory >= forcedSpillBytes) {
         spillRecords();
-        countSpill();
+        endSpill();
       }
     }
     return shortBytes;
@@ -114,8 +127,10 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     long before = grantedBytes;
     long wanted = Math.max(neededBytes, Math.max(MIN_REQUEST_BYTES, before / 4));
     long taken = task.memory.take(this, neededBytes, wanted);
-    NativeConsumer hoarder = taken == 0 ? task.memory.hoarderBeside(this) : null;
-    if (hoarder != null && hoarder.spill(neededBytes, this) > 0) {
+    NativeConsumer hoarder;
+    while (taken == 0
+        && (hoarder = task.memory.hoarderBeside(this)) != null
+        && hoarder.yieldNativeMemory(this)) {
       taken = task.memory.take(this, neededBytes, wanted);
     }
     if (taken == 0) {
@@ -137,15 +152,42 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     }
   }
 
+  /** Gives some of the task's share back, for another of its consumers. */
+  private boolean yieldNativeMemory(NativeConsumer other) throws IOException {
+    long before = grantedBytes;
+    return (growInHeap() && grantedBytes < before) || spill(before, other) > 0;
+  }
+
+  /** Asks for room in the heap, and returns whether native memory was freed by that. */
+  private boolean growInHeap() throws IOException {
+    long bytes;
+    synchronized (this) {
+      bytes = getMode() == MemoryMode.ON_HEAP ? movableBytes() : 0;
+    }
+    if (bytes == 0 || task.memory.isOverShare(this)) {
+      return false;
+    }
+    long granted = taskMemoryManager.acquireExecutionMemory(bytes, this);
+    synchronized (this) {
+      heapBytes += granted;
+      if (closed || granted != bytes || movableBytes() != bytes) {
+        giveBackHeap(granted);
+        return false;
+      }
+      moveToHeap();
+      return true;
+    }
+  }
+
   /** Takes the next step after a refusal. Returns false if that step disposed of the batch. */
   private synchronized boolean makeRoom(RecordBatch batch) throws IOException {
     if (recordsInMemory > 0 && !task.memory.isOverShare(this)) {
       spillRecords();
-      countSpill();
+      endSpill();
       return true;
     }
     releasePages();
-    countSpill();
+    endSpill();
     if (insertWithinLimit(batch) > 0) {
       insertOversized(batch);
       giveBack(grantedBytes);
@@ -160,16 +202,24 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     if (closed || !releasePages()) {
       return 0;
     }
-    countSpill();
-    return giveBack(grantedBytes);
+    long usedBytes = getUsed();
+    endSpill();
+    giveBack(grantedBytes);
+    return usedBytes;
   }
 
   @Override
   public final long getUsed() {
+    return grantedBytes + heapBytes;
+  }
+
+  /** The native memory that it has been granted. */
+  final long nativeBytes() {
     return grantedBytes;
   }
 
-  private void countSpill() {
+  private void endSpill() {
+    giveBackHeap(heapBytes);
     task.context.taskMetrics().incMemoryBytesSpilled(bytesInMemory);
     recordsInMemory = 0;
     bytesInMemory = 0;
@@ -184,13 +234,19 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     return closed;
   }
 
-  private synchronized long giveBack(long bytes) {
+  private synchronized void giveBack(long bytes) {
     grantedBytes -= bytes;
     if (bytes > 0) {
       taskMemoryManager.releaseExecutionMemory(bytes, this);
       task.memory.giveBack(this, bytes);
     }
-    return bytes;
+  }
+
+  private synchronized void giveBackHeap(long bytes) {
+    heapBytes -= bytes;
+    if (bytes > 0) {
+      taskMemoryManager.releaseExecutionMemory(bytes, this);
+    }
   }
 
   @Override
@@ -200,8 +256,9 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
       cancelCleanUp.run();
       closeNative();
       giveBack(grantedBytes);
+      giveBackHeap(heapBytes);
       task.memory.unregister(this);
-      task.context.taskMetrics().incPeakExecutionMemory(peakBytes);
+      task.context.taskMetrics().incPeakExecutionMemory(peakWithHeapBytes);
       task.addPeak(peakBytes);
       spills.deleteAll();
     }

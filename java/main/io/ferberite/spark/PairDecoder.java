@@ -12,7 +12,6 @@ import scala.reflect.ClassTag$;
 
 /** Reads what a {@link PairEncoder} wrote. */
 final class PairDecoder {
-  private final DirectCodec direct = new DirectCodec();
   private final Serializer serializer;
   private final Fields fields = new Fields();
   private @Nullable SerializerInstance instance;
@@ -35,7 +34,7 @@ final class PairDecoder {
 
   @Nullable Object read(byte[] bytes, int start, int length) {
     return bytes[start] < DirectCodec.FIRST_OPAQUE
-        ? direct.read(bytes, start, length)
+        ? DirectReader.read(bytes, start, length)
         : deserialize(bytes, start, length);
   }
 

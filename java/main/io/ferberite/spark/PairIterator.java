@@ -36,7 +36,11 @@ abstract class PairIterator<K, V> extends AbstractIterator<Product2<K, V>> {
     return pair;
   }
 
-  static <K, V> @Nullable Product2<K, V> nextOrNull(Iterator<? extends Product2<K, V>> pairs) {
+  static <K, V> @Nullable Product2<K, V> nextOrNull(Iterator<Product2<K, V>> pairs)
+      throws IOException {
+    if (pairs instanceof PairIterator && ((PairIterator<K, V>) pairs).found == null) {
+      return ((PairIterator<K, V>) pairs).find();
+    }
     return pairs.hasNext() ? pairs.next() : null;
   }
 
@@ -47,19 +51,24 @@ abstract class PairIterator<K, V> extends AbstractIterator<Product2<K, V>> {
       private boolean inSecond;
 
       @Override
-      @Nullable Product2<K, V> find() {
-        inSecond = inSecond || !first.hasNext();
-        return nextOrNull(inSecond ? second : first);
+      @Nullable Product2<K, V> find() throws IOException {
+        Product2<K, V> pair = inSecond ? null : nextOrNull(first);
+        inSecond = pair == null;
+        return inSecond ? nextOrNull(second) : pair;
       }
     };
   }
 
-  static <K, V> Iterator<Product2<K, V>> of(java.util.Iterator<? extends Product2<K, V>> pairs) {
-    return new PairIterator<K, V>() {
-      @Override
-      @Nullable Product2<K, V> find() {
-        return pairs.hasNext() ? pairs.next() : null;
-      }
-    };
+  static <K, V> Iterator<Product2<K, V>> prepend(
+      Product2<K, V> first, Iterator<Product2<K, V>> rest) {
+    PairIterator<K, V> all =
+        new PairIterator<K, V>() {
+          @Override
+          @Nullable Product2<K, V> find() throws IOException {
+            return nextOrNull(rest);
+          }
+        };
+    all.found = first;
+    return all;
   }
 }

@@ -1,5 +1,7 @@
 package io.ferberite.spark;
 
+import java.util.NoSuchElementException;
+import scala.collection.AbstractIterator;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
 import java.util.Collections;
@@ -49,7 +51,7 @@ final class PairReader<K, C> {
   private Iterator<Product2<K, C>> supervised(Iterator<Product2<K, C>> pairs) {
     return new PairIterator<K, C>() {
       @Override
-      @Nullable Product2<K, C> find() {
+      @Nullable Product2<K, C> find() throws IOException {
         task.context.killTaskIfInterrupted();
         Product2<K, C> pair = nextOrNull(pairs);
         if (pair == null) {
@@ -61,12 +63,20 @@ final class PairReader<K, C> {
   }
 
   private <V> Iterator<Product2<K, V>> fetched() {
-    return new PairIterator<K, V>() {
+    return new AbstractIterator<Product2<K, V>>() {
       @Override
-      @Nullable Product2<K, V> find() {
-        if (!records.hasNext()) {
-          decoder.close();
-          return null;
+      public boolean hasNext() {
+        if (records.hasNext()) {
+          return true;
+        }
+        decoder.close();
+        return false;
+      }
+
+      @Override
+      public Product2<K, V> next() {
+        if (!records.hasAdjacent() && !hasNext()) {
+          throw new NoSuchElementException();
         }
         records.advance();
         return current();
@@ -128,24 +138,32 @@ final class PairReader<K, C> {
     PairSorter sorter = new PairSorter(task, ordering.collation);
     RecordBatch batch = new RecordBatch();
     while (rest == null && records.hasNext()) {
-      records.advance();
-      byte[] bytes = records.array();
-      int keyStart = records.keyStart();
-      int valueStart = records.valueStart();
-      if (ordering.keys.matches(bytes, keyStart)
-          && PairDecoder.isMovable(bytes[valueStart])
-          && records.end() - keyStart <= PairSorter.MAX_RECORD_BYTES
-          && !sorter.hasNoOrder()) {
-        batch.add(bytes, keyStart, valueStart - keyStart, records.end() - valueStart);
-        sorter.insertIfDue(batch);
-      } else {
-        Iterator<Product2<K, Object>> first =
-            PairIterator.of(Collections.singleton(this.<Object>current()).iterator());
-        rest = PairIterator.concat(first, fetched());
+      int start = records.end();
+      int end = start;
+      int count = 0;
+      boolean sortable;
+      do {
+        records.advance();
+        sortable = isSortable(ordering) && !sorter.hasNoOrder();
+        if (sortable) {
+          end = records.end();
+          count++;
+        }
+      } while (sortable && count < RecordBatch.FULL_COUNT && records.hasAdjacent());
+      batch.setRecords(records.array(), start, end - start, count);
+      sorter.insertAll(batch);
+      if (!sortable) {
+        rest = PairIterator.prepend(current(), fetched());
       }
     }
-    sorter.insertAll(batch);
     return sorter;
+  }
+
+  private boolean isSortable(KeyOrdering ordering) {
+    byte[] bytes = records.array();
+    return ordering.keys.matches(bytes, records.keyStart())
+        && PairDecoder.isMovable(bytes[records.valueStart()])
+        && records.end() - records.keyStart() <= PairSorter.MAX_RECORD_BYTES;
   }
 
   private Iterator<Product2<K, Object>> handOver(

@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import java.util.Objects;
 import io.ferberite.bridge.Collation;
 import io.ferberite.bridge.KeyOrder;
 import io.ferberite.bridge.KeySorter;
@@ -30,12 +31,17 @@ final class PairSorter extends NativeConsumer {
   private final Merger merger;
   private final RunBatch batch;
   private final int fanIn;
+  private final int maxHeapRuns;
+
+  // From the oldest records to the newest: these two, and then the sorter's runs.
   private final List<SpilledRun> spilled = new ArrayList<>();
+  private final List<SortedRun> inHeap = new ArrayList<>();
+
   private Collation collation;
 
   private boolean reading;
 
-  /** The spills and then the runs in memory, and how many records of each have been read. */
+  /** All those runs, and how many records of each have been read. */
   private List<SortedRun> runs = new ArrayList<>();
 
   private long[] consumed = {};
@@ -46,6 +52,7 @@ final class PairSorter extends NativeConsumer {
     this.collation = collation;
     long shareBytes = task.memory.taskShareBytes();
     fanIn = (int) Math.max(4, Math.min(128, shareBytes / 24 / BUFFER_BYTES));
+    maxHeapRuns = (int) Math.min(1024, shareBytes / 4 / BUFFER_BYTES);
     sorter = new KeySorter(collation, 1, shareBytes, task.context::killTaskIfInterrupted);
     sorter.leaveRunsUnsortedWithoutOrder();
     merger = newMerger();
@@ -55,7 +62,7 @@ final class PairSorter extends NativeConsumer {
 
   /** A merger takes half its memory as buffers, and ours never need more. */
   private Merger newMerger() {
-    return new Merger(2L * fanIn * BUFFER_BYTES);
+    return new Merger(2L * (fanIn + maxHeapRuns) * BUFFER_BYTES);
   }
 
   /** Whether the comparator has ruled out every guess of its order. */
@@ -65,7 +72,30 @@ final class PairSorter extends NativeConsumer {
 
   @Override
   long tryInsert(RecordBatch batch, long limitBytes) throws IOException {
-    return sorter.insert(batch, limitBytes - (long) fanIn * BUFFER_BYTES);
+    return sorter.insert(batch, limitBytes - (long) (fanIn + inHeap.size()) * BUFFER_BYTES);
+  }
+
+  @Override
+  long movableBytes() {
+    // A merge needs a native buffer for each run in the heap.
+    SortedRun oldest = inHeap.size() < maxHeapRuns ? sorter.oldestRun() : null;
+    return oldest == null || oldest.rawBytes() <= BUFFER_BYTES ? 0 : oldest.rawBytes();
+  }
+
+  @Override
+  void moveToHeap() throws IOException {
+    inHeap.add(new HeapRun(Objects.requireNonNull(sorter.oldestRun())));
+    sorter.dropOldestRun();
+    if (reading) {
+      merger.stop();
+      listRuns();
+    }
+  }
+
+  private List<SortedRun> runsInMemory() throws IOException {
+    List<SortedRun> inMemory = new ArrayList<>(inHeap);
+    inMemory.addAll(sorter.runs(0));
+    return inMemory;
   }
 
   @Override
@@ -75,7 +105,7 @@ final class PairSorter extends NativeConsumer {
 
   @Override
   void spillRecords() throws IOException {
-    List<SortedRun> inMemory = sorter.runs(0);
+    List<SortedRun> inMemory = runsInMemory();
     if (inMemory.isEmpty()) {
       return;
     }
@@ -89,6 +119,7 @@ final class PairSorter extends NativeConsumer {
       consumed[onDisk] = 0;
     }
     sorter.clear();
+    inHeap.clear();
     runs = new ArrayList<>(spilled);
   }
 
@@ -120,7 +151,6 @@ final class PairSorter extends NativeConsumer {
   /** Ends the input. */
   synchronized void startReading() throws IOException {
     sorter.releaseBuffer();
-    shrinkTo(sorter.sizeBytes());
     MergePlan.reduce(
         spilled,
         fanIn - 1,
@@ -129,10 +159,16 @@ final class PairSorter extends NativeConsumer {
           group.forEach(SpilledRun::delete);
           return merged;
         });
-    runs = new ArrayList<>(spilled);
-    runs.addAll(sorter.runs(0));
+    listRuns();
     consumed = new long[runs.size()];
     reading = true;
+  }
+
+  /** Has the next batch read from the runs where they now are. */
+  private void listRuns() throws IOException {
+    runs = new ArrayList<>(spilled);
+    runs.addAll(runsInMemory());
+    shrinkTo(sorter.sizeBytes() + (long) inHeap.size() * BUFFER_BYTES);
     mustRestart = true;
   }
 
@@ -176,6 +212,8 @@ final class PairSorter extends NativeConsumer {
   @Override
   void closeNative() {
     sorter.close();
+    inHeap.clear();
+    runs.clear();
     JavaUtils.closeQuietly(merger);
   }
 }
