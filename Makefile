@@ -15,11 +15,27 @@ export FERBERITE_INPUT := $(value INPUT)
 export FERBERITE_KEY := $(value KEY)
 export FERBERITE_JOBS := $(value JOBS)
 
-.PHONY: jar demo bench test lint format clean tools launchers
+# What `make dist` builds for. The suffix is the oldest glibc.
+LINUX_TARGETS := x86_64-unknown-linux-gnu.2.17 aarch64-unknown-linux-gnu.2.17
+ZIGBUILD := PATH="$(CURDIR)/.tools/zig/bin:$$PATH" cargo-zigbuild
+FETCH := micromamba create --yes --quiet --no-deps --channel conda-forge --prefix
+sysroot = $(CURDIR)/.tools/glibc-$(1)/$(1)-conda-linux-gnu/sysroot
+emulator = qemu-$(1) -L $(call sysroot,$(1)) -E LD_LIBRARY_PATH=$(call sysroot,$(1))/lib64
+
+.PHONY: jar dist libraries demo bench bench-scale launchers test test-all test-emulated test-valgrind
+.PHONY: fuzz lint format clean tools
 
 jar: tools
 	@$(GRADLE) --quiet jar
 	@ls build/libs/*.jar
+
+dist: libraries
+	@$(GRADLE) --quiet publishToMavenLocal
+	@ls build/dist/*.jar
+
+libraries: tools .tools/zig
+	rustup target add $(LINUX_TARGETS:.2.17=) aarch64-apple-darwin
+	$(ZIGBUILD) build --release --locked $(addprefix --target ,$(LINUX_TARGETS) aarch64-apple-darwin)
 
 demo: launchers
 	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Demo
@@ -27,17 +43,41 @@ demo: launchers
 bench: launchers
 	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Benchmark
 
+bench-scale: launchers
+	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Scale
+
 test: tools
 	cargo test --locked
 	$(GRADLE) $(GRADLE_FLAGS) --continue check
 
+test-all: test-emulated test-valgrind .tools/java8 .tools/java25 .tools/python
+	cargo test --locked
+	$(GRADLE) $(GRADLE_FLAGS) --continue checkAll
+
+# The engine's tests on glibc 2.17: for aarch64, and for an x86-64 with nothing newer than SSE3.
+test-emulated: libraries .tools/glibc-x86_64 .tools/glibc-aarch64
+	CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER="$(call emulator,x86_64) -cpu qemu64" \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="$(call emulator,aarch64)" \
+	$(ZIGBUILD) test --release --locked --tests $(addprefix --target ,$(LINUX_TARGETS))
+
+test-valgrind: tools
+	cargo test --release --locked --tests --config \
+	  "target.'cfg(unix)'.runner = 'valgrind -q --error-exitcode=1 --leak-check=full --errors-for-leak-kinds=definite --show-leak-kinds=definite'"
+
+FUZZ_SECONDS := 120
+
+fuzz: tools
+	for target in $$(cargo fuzz list); do \
+	  cargo fuzz run --sanitizer none --features link $$target -- -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=256 || exit; \
+	done
+
 lint: tools
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --workspace --locked --all-targets -- -D warnings
 	$(GRADLE) -Plint lint
 
 format: tools
-	cargo fmt
+	cargo fmt --all
 	$(GRADLE) --quiet format
 
 clean:
@@ -54,4 +94,16 @@ tools: $(FETCHED_GRADLE)
 
 .tools/gradle/bin/gradle:
 	@echo 'Fetching Gradle.'
-	@micromamba create --yes --quiet --no-deps --prefix "$(CURDIR)/.tools/gradle" --channel conda-forge gradle=9.3.1
+	@$(FETCH) "$(CURDIR)/.tools/gradle" gradle=9.3.1
+
+.tools/java%:
+	$(subst --no-deps,,$(FETCH)) "$(CURDIR)/$@" openjdk=$*
+
+.tools/glibc-%:
+	$(FETCH) "$(CURDIR)/$@" sysroot_linux-$(subst x86_64,64,$*)=2.17
+
+.tools/zig:
+	python3 -m venv $@ && $@/bin/pip install --quiet cargo-zigbuild==0.24.1 ziglang==0.17.1 || { rm -rf $@; exit 1; }
+
+.tools/python:
+	python3 -m venv $@ && $@/bin/pip install --quiet pyspark==4.3.0 'pandas<3' pyarrow || { rm -rf $@; exit 1; }

@@ -25,4 +25,24 @@
     <name>mapreduce.jobtracker.staging.root.dir</name>
     <value>${hadoop.tmp.dir}/staging</value>
   </property>
+  <property>
+    <name>mapreduce.admin.map.child.java.opts</name>
+    <value>-XX:TieredStopAtLevel=1 -Xlog:library:file=@LINK_LOGS@/%p.log</value>
+  </property>
+  <property>
+    <name>mapreduce.admin.reduce.child.java.opts</name>
+    <value>-XX:TieredStopAtLevel=1 -Xlog:library:file=@LINK_LOGS@/%p.log</value>
+  </property>
+  <property>
+    <name>yarn.app.mapreduce.am.admin-command-opts</name>
+    <value>-XX:TieredStopAtLevel=1 -Xlog:library:file=@LINK_LOGS@/%p.log</value>
+  </property>
+  <property>
+    <name>test.link-logs</name>
+    <value>@LINK_LOGS@</value>
+  </property>
+  <property>
+    <name>yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms</name>
+    <value>100</value>
+  </property>
 </configuration>

@@ -1,12 +1,21 @@
 package io.ferberite;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.bridge.NativeLibrary;
 import io.ferberite.bridge.NativeObject;
 import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
@@ -26,12 +35,74 @@ public final class Leaks implements AfterEachCallback {
     assertEquals(0, NativeLibrary.reservedBytes(), "reserved native bytes");
   }
 
+  /** Also fails for a thread of ours that stays busy, or a file in the folder that stays open. */
+  public static void assertQuiet(File folder, String when) throws Exception {
+    awaitIdleThreads();
+    assertEquals(
+        0,
+        NativeLibrary.openHandles() + NativeLibrary.reservedBytes(),
+        "native objects and bytes after " + when);
+    for (File descriptor : descriptors()) {
+      try {
+        Path file = Files.readSymbolicLink(descriptor.toPath());
+        assertFalse(file.startsWith(folder.toPath()), file + " is open after " + when);
+      } catch (NoSuchFileException closedSince) {
+        continue;
+      }
+    }
+  }
+
+  /** Pooled threads wait for work with a time limit, and nothing else of ours does. */
+  public static void awaitIdleThreads() throws Exception {
+    Thread[] threads = new Thread[2 * Thread.activeCount()];
+    List<Thread> ours =
+        Stream.of(threads)
+            .limit(Thread.enumerate(threads))
+            .filter(thread -> thread.getName().equals("Ferberite"))
+            .toList();
+    assertTrue(ours.size() < 32, ours.size() + " threads");
+    for (Thread thread : ours) {
+      for (int waits = 0;
+          thread.isAlive() && thread.getState() != Thread.State.TIMED_WAITING;
+          waits++) {
+        assertTrue(waits < 20_000, () -> Arrays.toString(thread.getStackTrace()));
+        Thread.sleep(1);
+      }
+    }
+  }
+
+  private static File[] descriptors() {
+    return new File("/proc/self/fd").listFiles();
+  }
+
+  /** Runs with a limit that leaves 128 more file descriptors than are open now. */
+  public static void withFewDescriptors(org.junit.jupiter.api.function.Executable job)
+      throws Throwable {
+    var limit = List.of("prlimit", "--pid", ProcessHandle.current().pid());
+    String before =
+        new Program(Map.of(), limit, "--nofile", "--noheadings", "--output=SOFT").succeed();
+    new Program(Map.of(), limit, "--nofile=" + (descriptors().length + 128) + ":").succeed();
+    try {
+      job.execute();
+    } finally {
+      new Program(Map.of(), limit, "--nofile=" + before.strip() + ":").succeed();
+    }
+  }
+
   /** Frees what a failed reducer has left, as the next task in the JVM would. */
   public static void collectAbandoned() throws InterruptedException {
     for (int tries = 0; tries < 100 && NativeLibrary.openHandles() > 0; tries++) {
       System.gc();
       Thread.sleep(20);
       NativeObject.closeAbandoned();
+    }
+  }
+
+  /** A figure of this process's memory on Linux, such as VmRSS. */
+  public static long statusMib(String name) throws IOException {
+    try (var lines = Files.lines(Path.of("/proc/self/status"))) {
+      String line = lines.filter(each -> each.startsWith(name)).findFirst().orElseThrow();
+      return Long.parseLong(line.replaceAll("\\D", "")) >> 10;
     }
   }
 

@@ -15,13 +15,18 @@ public final class Upstream {
   private Upstream() {}
 
   public static void assertPassesOnTheEngine(String className) throws ClassNotFoundException {
+    long before = Handles.next();
+    assertPasses(className);
+    assertTrue(Handles.next() > before + 1, "the engine did not run");
+  }
+
+  public static void assertPasses(String className) throws ClassNotFoundException {
     assertNotNull(
         System.getProperty("test.build.data"),
         "without this, some of these tests delete all of /tmp");
     var request =
         LauncherDiscoveryRequestBuilder.request().selectors(selectClass(Class.forName(className)));
     SummaryGeneratingListener listener = new SummaryGeneratingListener();
-    long before = Handles.next();
     LauncherFactory.create().execute(request.build(), listener);
     var failures = listener.getSummary().getFailures();
     if (!failures.isEmpty()) {
@@ -30,6 +35,5 @@ public final class Upstream {
     }
     assertEquals(0, listener.getSummary().getTestsAbortedCount());
     assertTrue(listener.getSummary().getTestsSucceededCount() > 0);
-    assertTrue(Handles.next() > before + 1, "the engine did not run");
   }
 }

@@ -1,88 +1,36 @@
 package io.ferberite.hadoop;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
 import io.ferberite.bridge.Handles;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.examples.SecondarySort;
 import org.apache.hadoop.examples.WordCount;
-import org.apache.hadoop.examples.terasort.TeraGen;
-import org.apache.hadoop.examples.terasort.TeraSort;
-import org.apache.hadoop.examples.terasort.TeraValidate;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MapTask;
-import org.apache.hadoop.mapreduce.Cluster;
 import org.apache.hadoop.mapreduce.Job;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
-import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.mapreduce.lib.input.FileInputFormat;
 import org.apache.hadoop.mapreduce.lib.output.FileOutputFormat;
 import org.apache.hadoop.mapreduce.task.reduce.Shuffle;
-import org.apache.hadoop.mapreduce.v2.MiniMRYarnCluster;
-import org.apache.hadoop.util.ToolRunner;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
-import org.junit.jupiter.api.io.TempDir;
 
 /** The programs in Hadoop's examples jar. */
 @ExtendWith(Leaks.class)
-class ExamplesTest {
-  @TempDir Path folder;
+class ExamplesTest extends TeraSortFixture {
 
   private interface Setup {
     void configure(Job job);
-  }
-
-  private JobConf local() {
-    JobConf conf = new JobConf();
-    conf.set(MRConfig.LOCAL_DIR, path("local"));
-    return conf;
-  }
-
-  private String path(String name) {
-    return folder.resolve(name).toString();
-  }
-
-  private String generate(int rows) throws Exception {
-    JobConf conf = local();
-    assertEquals(0, ToolRunner.run(conf, new TeraGen(), new String[] {"" + rows, path("rows")}));
-    return path("rows");
-  }
-
-  private void teraSort(Configuration conf, String input, int reducers) throws Exception {
-    conf.setBoolean("mapreduce.terasort.simplepartitioner", true);
-    conf.setInt(MRJobConfig.NUM_REDUCES, reducers);
-    assertEquals(0, ToolRunner.run(conf, new TeraSort(), new String[] {input, path("sorted")}));
-  }
-
-  /** TeraValidate reports disorder, and a checksum that must be the input's. */
-  private void assertValid(String input) throws Exception {
-    assertEquals(
-        validate(input, "unsorted").lines().findFirst(),
-        validate(path("sorted"), "report").lines().findFirst());
-    assertFalse(Files.readString(folder.resolve("report/part-r-00000")).contains("error"));
-  }
-
-  private String validate(String input, String output) throws Exception {
-    assertEquals(
-        0, ToolRunner.run(local(), new TeraValidate(), new String[] {input, path(output)}));
-    String report = Files.readString(folder.resolve(output + "/part-r-00000"));
-    assertTrue(report.startsWith("checksum"));
-    return report;
   }
 
   @Test
@@ -156,58 +104,5 @@ class ExamplesTest {
           job.setGroupingComparatorClass(SecondarySort.FirstGroupingComparator.class);
           job.setMapOutputKeyClass(SecondarySort.IntPair.class);
         });
-  }
-
-  /**
-   * Real containers and HTTP fetches. The heaps are fully resident, there is more data than native
-   * memory, and YARN kills a container that passes its default 1 GiB.
-   */
-  @Test
-  @Tag("newest-only")
-  void teraSortOnYarnStaysInDefaultContainersWithFullHeaps() throws Exception {
-    String input = generate(1_800_000);
-    try (MiniMRYarnCluster cluster = new MiniMRYarnCluster("ferberite")) {
-      Configuration settings = new Configuration();
-      settings.set(MRJobConfig.MR_AM_STAGING_DIR, path("staging"));
-      settings.setBoolean("yarn.minicluster.control-resource-monitoring", true);
-      settings.setBoolean("yarn.nodemanager.vmem-check-enabled", false);
-      settings.setInt("yarn.nodemanager.container-monitor.interval-ms", 100);
-      settings.setInt(
-          "yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage", 100);
-      cluster.init(settings);
-      cluster.start();
-
-      JobConf conf = new JobConf(cluster.getConfig());
-      for (String side : new String[] {"map", "reduce"}) {
-        conf.set("mapreduce." + side + ".java.opts", "-XX:+AlwaysPreTouch -Xms820m");
-        conf.setInt("mapreduce." + side + ".maxattempts", 1);
-        conf.setBoolean("mapreduce." + side + ".speculative", false);
-      }
-      // Maps that spill, with outputs that fill the reducers' memory.
-      conf.setLong(FileInputFormat.SPLIT_MINSIZE, 80_000_000);
-      conf.setFloat(MRJobConfig.SHUFFLE_MEMORY_LIMIT_PERCENT, 0.65f);
-      conf.setFloat(MRJobConfig.COMPLETED_MAPS_FOR_REDUCE_SLOWSTART, 1);
-      teraSort(conf, input, 2);
-
-      var jobs = new Cluster(conf);
-      Job job = jobs.getJob(jobs.getAllJobStatuses()[0].getJobID());
-      var counters = job.getCounters();
-      assertEquals(
-          1_800_000,
-          counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_SORTED_RECORDS").getValue());
-      assertTrue(
-          counters.findCounter(MergeTask.COUNTER_GROUP, "NATIVE_MERGED_RECORDS").getValue()
-              > 3_600_000);
-      for (var peak :
-          List.of(
-              TaskCounter.MAP_PHYSICAL_MEMORY_BYTES_MAX,
-              TaskCounter.REDUCE_PHYSICAL_MEMORY_BYTES_MAX)) {
-        long mib = counters.findCounter(peak).getValue() >> 20;
-        System.out.println(peak + ": " + mib + " MiB");
-        assertTrue(mib > 820 && mib < 1024, peak + " is " + mib + " MiB");
-      }
-      jobs.close();
-    }
-    assertValid(input);
   }
 }

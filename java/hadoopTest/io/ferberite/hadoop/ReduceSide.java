@@ -4,11 +4,16 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
+import java.io.File;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.reflect.Proxy;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
@@ -18,6 +23,7 @@ import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.Counters;
 import org.apache.hadoop.mapred.IFile;
+import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapred.MROutputFiles;
 import org.apache.hadoop.mapred.RawKeyValueIterator;
@@ -45,6 +51,7 @@ final class ReduceSide implements AutoCloseable {
   final JobConf job = new JobConf();
   final List<Throwable> reported = new CopyOnWriteArrayList<>();
   CompressionCodec codec;
+  Comparator<Integer> order = Comparator.naturalOrder();
   NativeMergeManager<IntWritable, Text> manager;
 
   private final Counters counters = new Counters();
@@ -70,6 +77,7 @@ final class ReduceSide implements AutoCloseable {
   }
 
   void start() throws IOException {
+    reported.clear();
     var context =
         new ShuffleConsumerPlugin.Context<IntWritable, Text>(
             REDUCE,
@@ -102,15 +110,35 @@ final class ReduceSide implements AutoCloseable {
 
   /** Keys from {@code first} on, each in a record of 100 bytes. */
   Output output(int first, int count) throws IOException {
+    return output(IntStream.range(first, first + count), 93);
+  }
+
+  /** The key again, after enough zeros. */
+  static Text value(int key, int bytes) {
+    byte[] digits = Integer.toString(key).getBytes(StandardCharsets.US_ASCII);
+    byte[] padded = new byte[bytes];
+    Arrays.fill(padded, (byte) '0');
+    System.arraycopy(digits, 0, padded, bytes - digits.length, digits.length);
+    return new Text(padded);
+  }
+
+  Output output(IntStream keys, int valueBytes) throws IOException {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     var writer =
         new IFile.Writer<>(
             job, new FSDataOutputStream(bytes, null), IntWritable.class, Text.class, codec, null);
-    for (int key = first; key < first + count; key++) {
-      writer.append(new IntWritable(key), new Text(String.format("%093d", key)));
+    for (int key : keys.boxed().sorted(order).toList()) {
+      writer.append(new IntWritable(key), value(key, valueBytes));
     }
     writer.close();
     return new Output(bytes.toByteArray(), writer.getRawLength());
+  }
+
+  byte[] decompress(Output output) throws IOException {
+    InputStream stored = new ByteArrayInputStream(output.stored, 0, output.stored.length - 4);
+    try (InputStream raw = codec == null ? stored : codec.createInputStream(stored)) {
+      return raw.readAllBytes();
+    }
   }
 
   MapOutput<IntWritable, Text> tryReserve(Output output) throws IOException {
@@ -137,6 +165,27 @@ final class ReduceSide implements AutoCloseable {
     return target.getDescription();
   }
 
+  /** Fetches the first partition of a file, which is too large for memory. */
+  void fetch(File file, IndexRecord extent) throws IOException {
+    var target = manager.reserve(MAP, extent.rawLength, 0);
+    try (InputStream data = new FileInputStream(file)) {
+      target.shuffle(null, data, extent.partLength, extent.rawLength, METRICS, reporter);
+    }
+    target.commit();
+  }
+
+  /** Throws what a background merge has reported, as the task would. */
+  void fetchUnlessFailed(Output output) throws Throwable {
+    MapOutput<IntWritable, Text> target;
+    while ((target = tryReserve(output)) == null) {
+      if (!reported.isEmpty()) {
+        throw reported.get(0);
+      }
+      Thread.sleep(1);
+    }
+    complete(target, output);
+  }
+
   /** Asserts that the final merge gives exactly the keys from 0 to {@code count}. */
   void assertMerged(int count) throws Throwable {
     assertMerged(manager.close(), count);
@@ -148,9 +197,11 @@ final class ReduceSide implements AutoCloseable {
     while (records.next()) {
       keys.add(records.getKey().readInt());
       value.readFields(records.getValue());
-      assertEquals(records.getKey().readInt(), Integer.parseInt(value.toString()));
+      assertEquals(
+          records.getKey().readInt(),
+          Integer.parseInt(Text.decode(value.getBytes(), value.getLength() - 9, 9)));
     }
-    assertEquals(IntStream.range(0, count).boxed().toList(), keys);
+    assertEquals(IntStream.range(0, count).boxed().sorted(order).toList(), keys);
     assertEquals(1, records.getProgress().getProgress());
     assertEquals(List.of(), reported);
   }

@@ -1,7 +1,13 @@
 package io.ferberite.hadoop;
 
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
 import io.ferberite.Leaks;
 import io.ferberite.Upstream;
+import java.io.File;
+import java.nio.file.Files;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.mapred.JobConf;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -35,5 +41,29 @@ class UpstreamTest {
       // It makes reducers fail.
       Leaks.collectAbandoned();
     }
+  }
+
+  @Tag("slow")
+  @Tag("cluster")
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "mapred.TestReduceFetch",
+        "mapred.TestReduceFetchFromPartialMem",
+        "mapred.TestMerge",
+        "mapreduce.TestLargeSort",
+        "mapreduce.TestMRIntermediateDataEncryption",
+        "mapreduce.v2.TestMRAppWithCombiner",
+        "mapreduce.v2.TestUberAM"
+      })
+  void passesOnAMiniCluster(String name) throws Exception {
+    File logs = new File(new JobConf().get("test.link-logs"));
+    assertTrue(FileUtil.fullyDeleteContents(logs) && (logs.isDirectory() || logs.mkdirs()));
+    Upstream.assertPasses("org.apache.hadoop." + name);
+    boolean merged = false;
+    for (File log : Leaks.filesIn(logs)) {
+      merged |= Files.readString(log.toPath()).contains("Native_mergerNext");
+    }
+    assertTrue(merged, "no container ran the engine");
   }
 }

@@ -1,15 +1,16 @@
 package io.ferberite.bridge;
 
-import java.util.function.Predicate;
-import java.io.UncheckedIOException;
-import java.lang.invoke.MethodType;
-import java.io.InputStream;
-import org.jspecify.annotations.Nullable;
-import java.io.InputStreamReader;
-import java.nio.charset.StandardCharsets;
-import java.lang.invoke.MethodHandles;
-import java.io.IOException;
 import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.nio.charset.StandardCharsets;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Finds out whether a host has every method and field that we use, before we depend on it.
  *

@@ -1,10 +1,10 @@
 package io.ferberite.bridge;
 
-import org.jspecify.annotations.Nullable;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns records into sorted runs in native memory, for a {@link Merger} to merge.

@@ -1,6 +1,5 @@
 package io.ferberite.hadoop;
 
-import io.ferberite.bridge.NativeLibrary;
 import java.io.IOException;
 import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.MapTask;

@@ -1,7 +1,6 @@
 package io.ferberite.hadoop;
 
 import io.ferberite.bridge.HostMembers;
-import org.jspecify.annotations.Nullable;
 import io.ferberite.bridge.NativeLibrary;
 import io.ferberite.bridge.NativeObject;
 import java.util.Arrays;
@@ -11,6 +10,7 @@ import org.apache.hadoop.mapreduce.CryptoUtils;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskType;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Our keys, and what follows from Hadoop's for both sides of the shuffle. */
@@ -70,8 +70,8 @@ final class JobSettings {
   }
 
   /**
-   * Returns null if the engine can run. If not, it warns once and says why, or in strict mode throws an Error,
-   * since Hadoop would answer an Exception by trying the next collector.
+   * Returns null if the engine can run. If not, it warns once and says why, or in strict mode
+   * throws an Error, since Hadoop would answer an Exception by trying the next collector.
    */
   static @Nullable String obstacle(JobConf job) {
     String failure = MISSING == null ? NativeLibrary.failure() : "this Hadoop lacks " + MISSING;

@@ -14,6 +14,7 @@ import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.compress.CompressionCodec;
+import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.MapOutputFile;
 import org.apache.hadoop.mapred.SpillRecord;
@@ -34,6 +35,10 @@ final class MapFiles implements Closeable {
 
   private interface Contents {
     void write(int partition, RunSink sink) throws IOException;
+  }
+
+  private interface Ending {
+    IndexRecord end(SegmentWriter segment) throws IOException;
   }
 
   private static final class Spill {
@@ -119,7 +124,7 @@ final class MapFiles implements Closeable {
           merged.write(partition, sink);
           sortPhase.set((float) partition / (float) partitionCount);
         };
-    write(output, task.createOutput(output), task.codec, contents)
+    write(output, task.createOutput(output), task.codec, contents, SegmentWriter::finish)
         .index
         .writeToFile(index, task.job);
     IntermediateEncryptedStream.addSpillIndexFile(index, task.job);
@@ -148,10 +153,11 @@ final class MapFiles implements Closeable {
     return (partition, sink) -> {
       List<SortedRun> runs = new ArrayList<>();
       for (Spill spill : inputs) {
-        runs.add(
-            new FileSegment(task, task.spillCodec, spill.path, spill.index.getIndex(partition)));
+        IndexRecord extent = spill.index.getIndex(partition);
+        if (extent.partLength > 0) {
+          runs.add(new FileSegment(task, task.spillCodec, spill.path, extent));
+        }
       }
-      runs.removeIf(run -> run.rawBytes() == SortedRun.END_MARK_BYTES);
       if (sorter != null) {
         runs.addAll(sorter.runs(partition));
       }
@@ -168,18 +174,27 @@ final class MapFiles implements Closeable {
   private Spill writeSpill(long sizeBytes, Contents contents) throws IOException {
     Path path = names.getSpillFileForWrite(nextSpillNumber++, estimate(sizeBytes));
     temporaryFiles.add(path);
-    return write(path, task.createTemporary(path), task.spillCodec, contents);
+    return write(
+        path,
+        task.createTemporary(path),
+        task.spillCodec,
+        contents,
+        SegmentWriter::finishUnlessEmpty);
   }
 
   private Spill write(
-      Path path, FSDataOutputStream opened, @Nullable CompressionCodec codec, Contents contents)
+      Path path,
+      FSDataOutputStream opened,
+      @Nullable CompressionCodec codec,
+      Contents contents,
+      Ending ending)
       throws IOException {
     SpillRecord index = new SpillRecord(partitionCount);
     try (FSDataOutputStream file = opened) {
       for (int partition = 0; partition < partitionCount; partition++) {
         SegmentWriter segment = new SegmentWriter(task, codec, file, path);
         contents.write(partition, segment);
-        index.putIndex(segment.finish(), partition);
+        index.putIndex(ending.end(segment), partition);
         task.count(TaskCounter.SPILLED_RECORDS, segment.recordCount());
       }
       return new Spill(path, index, file.getPos());

@@ -1,5 +1,6 @@
 package io.ferberite.hadoop;
 
+import java.io.Writer;
 import java.io.IOException;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
@@ -14,19 +15,30 @@ final class SegmentWriter extends RunSink {
   private static final int MAX_WRITE_BYTES = 64 << 10;
 
   private final MergeTask task;
+  private final @Nullable CompressionCodec codec;
   private final FSDataOutputStream file;
-  private final FSDataOutputStream plain;
-  private final IFile.Writer<?, ?> writer;
+  private final Path path;
   private final long start;
+  private FSDataOutputStream plain;
+  private IFile.@Nullable Writer<?, ?> writer;
 
   SegmentWriter(
       MergeTask task, @Nullable CompressionCodec codec, FSDataOutputStream file, Path path)
       throws IOException {
     this.task = task;
+    this.codec = codec;
     this.file = file;
+    this.path = path;
     start = file.getPos();
-    plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, false, path);
-    writer = new IFile.Writer<>(task.job, plain, null, null, codec, null);
+    plain = file;
+  }
+
+  private IFile.Writer<?, ?> writer() throws IOException {
+    if (writer == null) {
+      plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, false, path);
+      writer = new IFile.Writer<>(task.job, plain, null, null, codec, null);
+    }
+    return writer;
   }
 
   @Override
@@ -34,20 +46,25 @@ final class SegmentWriter extends RunSink {
     // In pieces, since a file stream copies all of a write to native memory.
     for (int done = 0, piece; done < length; done += piece) {
       piece = Math.min(MAX_WRITE_BYTES, length - done);
-      writer.getOutputStream().write(bytes, offset + done, piece);
+      writer().getOutputStream().write(bytes, offset + done, piece);
     }
-    writer.updateCountersForExternalAppend(length);
+    writer().updateCountersForExternalAppend(length);
     task.reporter.progress();
+  }
+
+  /** For a spill, where an empty segment is never read and need not be written. */
+  IndexRecord finishUnlessEmpty() throws IOException {
+    return recordCount() == 0 ? new IndexRecord(start, 0, 0) : finish();
   }
 
   /** Ends the segment and leaves the file open. */
   IndexRecord finish() throws IOException {
     flush();
-    writer.close();
+    writer().close();
     if (plain != file) {
       plain.close();
     }
-    long rawBytes = writer.getRawLength() + task.cryptoPadding;
-    return new IndexRecord(start, rawBytes, writer.getCompressedLength() + task.cryptoPadding);
+    long rawBytes = writer().getRawLength() + task.cryptoPadding;
+    return new IndexRecord(start, rawBytes, writer().getCompressedLength() + task.cryptoPadding);
   }
 }

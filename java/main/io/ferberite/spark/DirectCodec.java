@@ -1,15 +1,13 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.RecordBatch;
-import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.Tuple3;
 
 /**
- * The encoding of the keys and values that need no serializer: a tag, and then the contents.
- * {@link DirectReader} decodes it.
+ * The encoding of the keys and values that need no serializer: a tag, and then the contents. {@link
+ * DirectReader} decodes it.
  *
  * <p>Fields of one type compare as their bytes do, and are equal exactly when their bytes are.
  * Numbers are big-endian with the sign inverted. Strings have each UTF-16 unit in one to three

@@ -1,10 +1,5 @@
 package io.ferberite.spark;
 
-import java.util.Arrays;
-import org.apache.spark.unsafe.Platform;
-import org.jspecify.annotations.Nullable;
-import scala.Tuple3;
-import scala.Tuple2;
 import static io.ferberite.spark.DirectCodec.BYTES;
 import static io.ferberite.spark.DirectCodec.DOUBLE;
 import static io.ferberite.spark.DirectCodec.ESCAPE;
@@ -16,6 +11,12 @@ import static io.ferberite.spark.DirectCodec.RARE_NAN;
 import static io.ferberite.spark.DirectCodec.STRING;
 import static io.ferberite.spark.DirectCodec.TUPLE2;
 import static io.ferberite.spark.DirectCodec.TUPLE3;
+
+import java.util.Arrays;
+import org.apache.spark.unsafe.Platform;
+import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
+import scala.Tuple3;
 
 /** Decodes what {@link DirectCodec} wrote. An instance is a place inside a tuple. */
 final class DirectReader {

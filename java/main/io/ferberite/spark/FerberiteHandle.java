@@ -1,9 +1,9 @@
 package io.ferberite.spark;
 
 import org.apache.spark.ShuffleDependency;
-import org.jspecify.annotations.Nullable;
-import org.apache.spark.shuffle.ShuffleHandle;
 import org.apache.spark.shuffle.BaseShuffleHandle;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.jspecify.annotations.Nullable;
 
 /** Carries the driver's choice of format to the tasks, with the notes that show it in the UI. */
 final class FerberiteHandle<K, V, C> extends BaseShuffleHandle<K, V, C> {

@@ -12,6 +12,7 @@ import org.apache.spark.shuffle.ShuffleReader;
 import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -25,14 +26,13 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
   private static final Logger LOG = LoggerFactory.getLogger(FerberiteShuffleManager.class);
 
   private final Settings settings;
-  private final ExecutorMemory memory;
   private final Set<String> warnings = ConcurrentHashMap.newKeySet();
+  private @Nullable ExecutorMemory memory;
 
   public FerberiteShuffleManager(SparkConf conf) {
     super(conf);
     settings = new Settings(conf);
-    memory = new ExecutorMemory(settings.memoryCapBytes(), settings.taskSlots());
-    if (settings.isOnDriver()) {
+    if (settings.isOnDriver() && Internals.hostMismatch() == null) {
       LOG.info(
           "Ferberite {}, with up to {} MiB of native memory for each executor",
           NativeLibrary.VERSION,
@@ -85,7 +85,7 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
     requireLibrary();
     // Spark deletes the output only of maps that it has seen here. Its idle writer holds nothing.
     super.getWriter(handle, mapId, context, metrics);
-    ShuffleTask task = new ShuffleTask(context, settings, memory, ours.writeNote);
+    ShuffleTask task = new ShuffleTask(context, settings, memory(), ours.writeNote);
     return new FerberiteWriter<>(
         ours.dependency(), mapId, task, metrics, Internals.components(this));
   }
@@ -107,13 +107,21 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
         requireLibrary();
         Fetch fetch =
             new Fetch(ours.dependency(), startMap, endMap, startPartition, endPartition, context);
-        ShuffleTask task = new ShuffleTask(context, settings, memory, ours.readNote);
+        ShuffleTask task = new ShuffleTask(context, settings, memory(), ours.readNote);
         return new FerberiteReader<>(ours.dependency(), fetch, task, metrics);
       }
     }
     // Spark's reader needs only the dependency, which any handle has.
     return super.getReader(
         handle, startMap, endMap, startPartition, endPartition, context, metrics);
+  }
+
+  /** Made on first use, since a Spark that lacks what it needs must still start. */
+  private synchronized ExecutorMemory memory() {
+    if (memory == null) {
+      memory = new ExecutorMemory(settings.memoryCapBytes(), settings.taskSlots());
+    }
+    return memory;
   }
 
   /** An executor cannot change the format by itself, so it cannot fall back. */

@@ -1,10 +1,10 @@
 package io.ferberite.spark;
 
-import org.apache.spark.Aggregator;
-import java.util.function.BooleanSupplier;
 import io.ferberite.bridge.PartitionWriter;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
+import java.util.function.BooleanSupplier;
+import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.SparkEnv;
@@ -85,7 +85,10 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
   }
 
   private void insertUntil(
-      BooleanSupplier stop, Iterator<? extends Product2<K, ?>> records, RecordEncoder encoder, MapSorter sorter)
+      BooleanSupplier stop,
+      Iterator<? extends Product2<K, ?>> records,
+      RecordEncoder encoder,
+      MapSorter sorter)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
     RecordBatch batch = new RecordBatch();

@@ -122,7 +122,8 @@ final class FetchedRecords {
   private void moveRestToFront() {
     ByteBuffer source = buffer;
     if (bufferIsLent) {
-      buffer = spare.capacity() < source.capacity() ? allocate(source.capacity()) : spare;
+      int capacity = Math.max(BUFFER_BYTES, limit - position);
+      buffer = spare.capacity() < capacity ? allocate(capacity) : spare;
       spare = source;
       bufferIsLent = false;
     }

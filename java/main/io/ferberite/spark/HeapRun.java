@@ -1,14 +1,15 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.SortedRun;
-import java.util.List;
 import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.Collections;
 import java.io.SequenceInputStream;
-import java.io.DataInputStream;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
 /** A copy of a sorted run in the heap, where stock Spark would have held the records. */
 final class HeapRun implements SortedRun {
   /**

@@ -53,7 +53,8 @@ final class KeyOrdering {
     Collation guess =
         Collation.guessed(
             (a, aStart, aLength, b, bStart, bLength) ->
-                user.compare(DirectReader.read(a, aStart, aLength), DirectReader.read(b, bStart, bLength)),
+                user.compare(
+                    DirectReader.read(a, aStart, aLength), DirectReader.read(b, bStart, bLength)),
             Collation.Ties.INPUT_ORDER);
     return new KeyOrdering(guess, KeyPattern.anyDirect());
   }

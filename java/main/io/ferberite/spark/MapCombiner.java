@@ -2,7 +2,6 @@ package io.ferberite.spark;
 
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.spark.Aggregator;

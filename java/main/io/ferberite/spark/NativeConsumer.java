@@ -1,10 +1,10 @@
 package io.ferberite.spark;
 
-import org.apache.spark.memory.MemoryMode;
 import io.ferberite.bridge.RecordBatch;
 import java.io.Closeable;
 import java.io.IOException;
 import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 
 /**

@@ -1,10 +1,8 @@
 package io.ferberite.spark;
 
-import java.util.NoSuchElementException;
-import scala.collection.AbstractIterator;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
-import java.util.Collections;
+import java.util.NoSuchElementException;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
 import org.apache.spark.ShuffleDependency;
@@ -12,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 import scala.Function1;
 import scala.Option;
 import scala.Product2;
+import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 import scala.math.Ordering;
 

@@ -1,6 +1,5 @@
 package io.ferberite.spark;
 
-import java.util.Objects;
 import io.ferberite.bridge.Collation;
 import io.ferberite.bridge.KeyOrder;
 import io.ferberite.bridge.KeySorter;
@@ -13,6 +12,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import org.apache.spark.network.util.JavaUtils;
 
 /**

@@ -26,6 +26,10 @@ final class Settings {
     // A bad value stops the application now, not at its first shuffle.
     conf.getBoolean(ENABLED, true);
     conf.getBoolean(STRICT, false);
+    if (conf.contains(MEMORY) && conf.getSizeAsBytes(MEMORY) < MIB) {
+      throw new IllegalArgumentException(
+          MEMORY + " must be at least 1m, but is " + conf.get(MEMORY) + ". Is the unit missing?");
+    }
   }
 
   boolean isEnabled() {
@@ -75,12 +79,7 @@ final class Settings {
 
   private long memoryCapBytes(long heapMib) {
     if (conf.contains(MEMORY)) {
-      long bytes = conf.getSizeAsBytes(MEMORY);
-      if (bytes < MIB) {
-        throw new IllegalArgumentException(
-            MEMORY + " must be at least 1m, but is " + conf.get(MEMORY) + ". Is the unit missing?");
-      }
-      return bytes;
+      return conf.getSizeAsBytes(MEMORY);
     }
     if (isSet(SPARK.MEMORY_OFFHEAP_ENABLED())) {
       // The container has room for this pool, and Spark shares it out.

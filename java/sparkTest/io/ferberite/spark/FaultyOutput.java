@@ -25,19 +25,28 @@ final class FaultyOutput {
   /** Returns the number of writes. */
   static int write(RowShuffle shuffle, TestTask task, int[] ids, Hook hook) throws IOException {
     AtomicInteger writes = new AtomicInteger();
-    Object components =
-        intercept(
-            ShuffleExecutorComponents.class, Internals.components(shuffle.manager), hook, writes);
+    var components =
+        (ShuffleExecutorComponents)
+            intercept(
+                ShuffleExecutorComponents.class,
+                Internals.components(shuffle.manager),
+                hook,
+                writes);
     var writer =
         new FerberiteWriter<>(
             shuffle.dependency,
             0,
             shuffleTask(task),
             task.context.taskMetrics().shuffleWriteMetrics(),
-            (ShuffleExecutorComponents) components);
+            components);
     writer.write(shuffle.records(ids));
     shuffle.register(0, writer.stop(true).get());
     return writes.get();
+  }
+
+  static ShuffleExecutorComponents watch(ShuffleExecutorComponents components, Hook hook) {
+    return (ShuffleExecutorComponents)
+        intercept(ShuffleExecutorComponents.class, components, hook, new AtomicInteger());
   }
 
   private static Object intercept(Class<?> type, Object target, Hook hook, AtomicInteger writes) {

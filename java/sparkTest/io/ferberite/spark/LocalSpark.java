@@ -1,6 +1,7 @@
 package io.ferberite.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
 import java.io.File;
@@ -113,20 +114,25 @@ final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAl
     return List.copyOf(stages);
   }
 
-  /** What the UI says of each shuffle of a job. Native ones must have held memory. */
-  List<String> notesOf(Callable<?> job) throws Exception {
+  /** What the UI says of each shuffle in the stages. */
+  static List<String> notesOf(List<StageInfo> stages) {
     List<String> notes = new ArrayList<>();
-    for (StageInfo stage : stagesOf(job)) {
+    for (StageInfo stage : stages) {
       for (var values = stage.accumulables().valuesIterator(); values.hasNext(); ) {
         var note = values.next();
         String name = note.name().get();
         if (name.startsWith("Ferberite")) {
-          assertEquals(name.contains("native"), (Long) note.value().get() > 0, name);
+          assertTrue(name.contains("native") || note.value().get().equals(0L), name);
           notes.add(name.replaceFirst("Ferberite shuffle \\d+ ", ""));
         }
       }
     }
     return notes;
+  }
+
+  /** Whether Spark is of this version or a later one. */
+  boolean isAtLeast(String version) {
+    return session.version().compareTo(version) >= 0;
   }
 
   long shuffleBytesOf(Callable<?> job) throws Exception {

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.File;
 import java.io.IOException;
@@ -23,7 +24,6 @@ import java.util.stream.IntStream;
 import java.util.zip.Checksum;
 import org.apache.spark.network.shuffle.checksum.ShuffleChecksumHelper;
 import org.apache.spark.scheduler.MapStatus;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -154,8 +154,8 @@ class MapOutputTest {
   }
 
   @Test
-  @Tag("newest-only")
   void theChecksumFileMatchesTheDataWithCrc32c() throws IOException {
+    assumeTrue(spark.isAtLeast("4.0"));
     theChecksumFileMatchesTheData("CRC32C");
   }
 
@@ -167,9 +167,9 @@ class MapOutputTest {
   }
 
   @Test
-  @Tag("newest-only")
   void theRowChecksumIsStocksAndIgnoresOnlyOrder() throws Exception {
-    spark.use(FORCE_SPILL + 300);
+    assumeTrue(spark.isAtLeast("4.1"));
+    spark.use(FORCE_SPILL + 300, "spark.sql.shuffle.orderIndependentChecksum.enabled=true");
     Object stock = spark.onStock(() -> rowChecksum(ids(0, 1000)));
     assertNotEquals(0L, stock);
     assertEquals(stock, rowChecksum(ids(0, 1000)));

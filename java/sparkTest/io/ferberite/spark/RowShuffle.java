@@ -4,7 +4,6 @@ import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
-import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -13,13 +12,8 @@ import java.util.Random;
 import java.util.function.IntConsumer;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
-import org.apache.spark.MapOutputTrackerMaster;
 import org.apache.spark.ShuffleDependency;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.scheduler.MapStatus;
-import org.apache.spark.shuffle.ShuffleReader;
-import org.apache.spark.shuffle.ShuffleWriter;
-import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
 import org.apache.spark.sql.catalyst.expressions.codegen.UnsafeRowWriter;
@@ -30,20 +24,19 @@ import scala.collection.AbstractIterator;
 import scala.collection.Iterator;
 
 /** A real SQL shuffle of (id, payload) rows, whose tasks a test runs by hand. */
-final class RowShuffle {
-  final SortShuffleManager manager = (SortShuffleManager) SparkEnv.get().shuffleManager();
-  final ShuffleDependency<Object, InternalRow, InternalRow> dependency;
-
+final class RowShuffle extends HandRun<InternalRow> {
   /** The payload's size for each id. Its bytes follow from the id. */
   IntUnaryOperator payloadBytes = id -> id % 200;
 
   IntUnaryOperator partitionOf;
   IntConsumer beforeRecord = id -> {};
 
-  private final MapOutputTrackerMaster tracker =
-      (MapOutputTrackerMaster) SparkEnv.get().mapOutputTracker();
-
   RowShuffle(LocalSpark spark, int mapCount, int partitionCount) {
+    super(plan(spark, partitionCount), mapCount);
+    partitionOf = id -> id % partitionCount;
+  }
+
+  private static ShuffleDependency<?, ?, ?> plan(LocalSpark spark, int partitionCount) {
     spark.session().conf().set("spark.sql.adaptive.enabled", false);
     var exchange =
         spark
@@ -52,9 +45,7 @@ final class RowShuffle {
             .queryExecution()
             .executedPlan();
     spark.session().conf().unset("spark.sql.adaptive.enabled");
-    dependency = ((ShuffleExchangeExec) exchange).shuffleDependency();
-    partitionOf = id -> id % partitionCount;
-    tracker.registerShuffle(dependency.shuffleId(), mapCount, partitionCount);
+    return ((ShuffleExchangeExec) exchange).shuffleDependency();
   }
 
   static int[] ids(int from, int to) {
@@ -91,37 +82,14 @@ final class RowShuffle {
     };
   }
 
-  ShuffleWriter<Object, InternalRow> writer(int map, TestTask task) {
-    var metrics = task.context.taskMetrics().shuffleWriteMetrics();
-    return manager.getWriter(dependency.shuffleHandle(), map, task.context, metrics);
-  }
-
   MapStatus write(int map, TestTask task, int... ids) throws IOException {
-    ShuffleWriter<Object, InternalRow> writer = writer(map, task);
-    writer.write(records(ids));
-    return register(map, writer.stop(true).get());
+    return write(map, task, records(ids));
   }
 
   MapStatus write(int map, int... ids) throws IOException {
     try (TestTask task = new TestTask()) {
       return write(map, task, ids);
     }
-  }
-
-  MapStatus register(int map, MapStatus status) {
-    // Its return type differs between versions.
-    var method = Internals.findMethod(MapOutputTrackerMaster.class, "registerMapOutput");
-    Internals.invoke(method, tracker, dependency.shuffleId(), map, status);
-    return status;
-  }
-
-  Iterator<Product2<Object, InternalRow>> open(
-      TestTask task, int startMap, int endMap, int start, int end) {
-    var metrics = task.context.taskMetrics().createTempShuffleReadMetrics();
-    ShuffleReader<Object, InternalRow> reader =
-        manager.getReader(
-            dependency.shuffleHandle(), startMap, endMap, start, end, task.context, metrics);
-    return reader.read();
   }
 
   /** The ids in the order read. Each payload is checked after looking ahead to the next row. */
@@ -145,15 +113,6 @@ final class RowShuffle {
     var byPartition = Comparator.<Integer>comparingInt(partitionOf::applyAsInt);
     assertEquals(
         IntStream.of(ids).boxed().sorted(byPartition).toList(),
-        read(map, map + 1, 0, dependency.partitioner().numPartitions()));
-  }
-
-  File dataFile(int map) {
-    return manager.shuffleBlockResolver().getDataFile(dependency.shuffleId(), map);
-  }
-
-  File sibling(int map, String suffix) {
-    String name = dataFile(map).getName().replace(".data", suffix);
-    return SparkEnv.get().blockManager().diskBlockManager().getFile(name);
+        read(map, map + 1, 0, partitionCount()));
   }
 }

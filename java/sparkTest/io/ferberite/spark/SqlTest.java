@@ -1,6 +1,5 @@
 package io.ferberite.spark;
 
-import java.util.Set;
 import static org.apache.spark.sql.functions.col;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
@@ -10,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -226,8 +226,11 @@ class SqlTest {
 
   @Test
   void theOffSwitchWorksInARunningApplicationAndABadValueNamesItsKey() throws Exception {
-    Callable<List<String>> notes = () -> spark.notesOf(() -> everyType(9).repartition(2).count());
-    assertEquals(Set.of("write: native, peak bytes", "read: native, peak bytes"), Set.copyOf(notes.call()));
+    Callable<List<String>> notes =
+        () ->
+            LocalSpark.notesOf(spark.stagesOf(() -> everyType(9).repartition(2).javaRDD().count()));
+    assertEquals(
+        Set.of("write: native, peak bytes", "read: native, peak bytes"), Set.copyOf(notes.call()));
     spark.sql("SET spark.ferberite.enabled = FALSE");
     String stock = ": stock, since spark.ferberite.enabled is false";
     assertEquals(Set.of("write" + stock, "read" + stock), Set.copyOf(notes.call()));

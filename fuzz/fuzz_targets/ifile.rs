@@ -1,0 +1,41 @@
+//! Any bytes, as runs to merge in any order, give each of their records once, or `Corrupt`.
+
+#![no_main]
+
+use ferberite::Error;
+use ferberite::format::ifile::END_MARK;
+use ferberite::memory::Budget;
+use ferberite::merge::{Cursor, Merger};
+use ferberite::sort::{KeyOrder, KeyView};
+
+const VIEWS: [KeyView; 7] = [
+    KeyView::Bytes { skip: 0 },
+    KeyView::Bytes { skip: 4 },
+    KeyView::AfterVint,
+    KeyView::Float,
+    KeyView::Double,
+    KeyView::Vlong,
+    KeyView::Nothing,
+];
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let [view, flip, buffer_bytes, runs @ ..] = input else { return };
+    let order = KeyOrder::new(VIEWS[usize::from(view % 7)], &[*flip; 11], view & 0x80 != 0);
+    let runs: Vec<_> = runs.split(|&byte| byte == 0xf5).collect();
+    let budget = Budget::new(usize::MAX);
+    let open = |run: &&[u8]| {
+        let stream = std::io::Cursor::new([run, &END_MARK[..]].concat());
+        Cursor::streaming(Box::new(stream), usize::from(*buffer_bytes), &budget).unwrap()
+    };
+    let mut merged = vec![Vec::new(); runs.len()];
+    let outcome = Merger::new(order, runs.iter().map(open).collect()).and_then(|mut merger| {
+        merger.drain_while(|record, run| {
+            merged[run].extend_from_slice(record.bytes());
+            true
+        })
+    });
+    match outcome {
+        Ok(()) => assert_eq!(merged, runs),
+        Err(error) => assert!(matches!(error, Error::Corrupt(_)), "{error}"),
+    }
+});

@@ -1,0 +1,268 @@
+package io.ferberite.hadoop;
+
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
+import io.ferberite.Faults;
+import io.ferberite.Faults.Step;
+import io.ferberite.Leaks;
+import io.ferberite.hadoop.ReduceSide.Output;
+import java.io.File;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.hadoop.fs.FSDataInputStream;
+import org.apache.hadoop.fs.FSInputStream;
+import org.apache.hadoop.fs.FileUtil;
+import org.apache.hadoop.fs.LocalFileSystem;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.hadoop.io.IntWritable;
+import org.apache.hadoop.io.Text;
+import org.apache.hadoop.io.compress.SnappyCodec;
+import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.MapReduceBase;
+import org.apache.hadoop.mapred.OutputCollector;
+import org.apache.hadoop.mapred.Reducer;
+import org.apache.hadoop.mapred.Reporter;
+import org.apache.hadoop.mapreduce.MRJobConfig;
+import org.apache.hadoop.util.ReflectionUtils;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** A map and a reduce that spill and merge, with each of their steps failing in turn. */
+@Tag("scalable")
+@Timeout(900)
+class FaultSweepTest {
+  private static final int COUNT = 144;
+  private static final int VALUE_BYTES = 12_000;
+
+  @TempDir Path folder;
+
+  enum Kind {
+    PLAIN,
+    /** With a codec, a combiner and a comparator that is guessed. */
+    COMBINED,
+    /** With a comparator that cannot be guessed. */
+    UNGUESSED
+  }
+
+  static final class FaultyFiles extends LocalFileSystem {
+    FaultyFiles() {
+      super(new FaultyRawFiles());
+    }
+  }
+
+  private static final class FaultyRawFiles extends RawLocalFileSystem {
+    @Override
+    protected OutputStream createOutputStreamWithMode(
+        org.apache.hadoop.fs.Path path, boolean append, FsPermission mode) throws IOException {
+      Faults.io(Step.WRITE);
+      return Faults.faulty(new FileOutputStream(pathToFile(path), append));
+    }
+
+    @Override
+    public FSDataInputStream open(org.apache.hadoop.fs.Path path, int bufferBytes)
+        throws IOException {
+      Faults.io(Step.READ);
+      FSDataInputStream file = super.open(path, bufferBytes);
+      return new FSDataInputStream(
+          new FSInputStream() {
+            @Override
+            public int read(byte[] out, int offset, int length) throws IOException {
+              Faults.io(Step.READ);
+              return file.read(out, offset, length);
+            }
+
+            @Override
+            public int read() throws IOException {
+              return file.read();
+            }
+
+            @Override
+            public void seek(long position) throws IOException {
+              file.seek(position);
+            }
+
+            @Override
+            public long getPos() throws IOException {
+              return file.getPos();
+            }
+
+            @Override
+            public boolean seekToNewSource(long position) {
+              return false;
+            }
+
+            @Override
+            public void close() throws IOException {
+              file.close();
+            }
+          });
+    }
+  }
+
+  static class Ascending extends IntWritable.Comparator {
+    int rank(int key) {
+      return key;
+    }
+
+    @Override
+    public int compare(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+      Faults.callback();
+      return Integer.compare(rank(readInt(a, aStart)), rank(readInt(b, bStart)));
+    }
+  }
+
+  static final class Scrambled extends Ascending {
+    @Override
+    int rank(int key) {
+      return key * 0x9e3779b9;
+    }
+  }
+
+  static final class First extends MapReduceBase
+      implements Reducer<IntWritable, Text, IntWritable, Text> {
+    @Override
+    public void reduce(
+        IntWritable key,
+        Iterator<Text> values,
+        OutputCollector<IntWritable, Text> out,
+        Reporter reporter)
+        throws IOException {
+      Faults.callback();
+      out.collect(key, values.next());
+    }
+  }
+
+  static Stream<Arguments> steps() {
+    return Stream.of(Kind.values())
+        .flatMap(
+            kind ->
+                Stream.of(Step.READ, Step.WRITE, Step.ALLOCATION, Step.CALLBACK)
+                    .filter(step -> kind != Kind.PLAIN || step != Step.CALLBACK)
+                    .map(step -> Arguments.of(kind, step)));
+  }
+
+  private ReduceSide configure(Kind kind) {
+    ReduceSide side = new ReduceSide(folder);
+    JobConf job = side.job;
+    job.setClass("fs.file.impl", FaultyFiles.class, LocalFileSystem.class);
+    job.setBoolean("fs.file.impl.disable.cache", true);
+    job.set(JobSettings.MEMORY, "1m");
+    job.setInt(MRJobConfig.IO_SORT_FACTOR, 2);
+    job.setNumReduceTasks(1);
+    if (kind == Kind.COMBINED) {
+      job.setOutputKeyComparatorClass(Ascending.class);
+      job.setCombinerClass(First.class);
+      job.setMapOutputCompressorClass(SnappyCodec.class);
+      side.codec = ReflectionUtils.newInstance(SnappyCodec.class, job);
+    } else if (kind == Kind.UNGUESSED) {
+      job.setOutputKeyComparatorClass(Scrambled.class);
+      side.order = Comparator.comparingInt(new Scrambled()::rank);
+    }
+    return side;
+  }
+
+  private List<File> files() {
+    return Leaks.filesIn(folder.toFile());
+  }
+
+  @ParameterizedTest
+  @MethodSource("steps")
+  void eachStepOfAMapMayFail(Kind kind, Step step) throws Throwable {
+    ReduceSide side = configure(kind);
+    Output expected = side.output(IntStream.range(0, COUNT), VALUE_BYTES);
+    Faults.sweep(
+        step,
+        folder.toFile(),
+        () -> {
+          FileUtil.fullyDeleteContents(folder.toFile());
+          try (MapSide map = new MapSide(side.job)) {
+            for (int i = 0; i < COUNT; i++) {
+              map.collect(i * 77 % COUNT, VALUE_BYTES, 0);
+            }
+            Output output = map.read(map.finish().getIndex(0));
+            assertArrayEquals(side.decompress(expected), side.decompress(output));
+          } catch (Throwable failure) {
+            assertEquals(List.of(), files(), failure.toString());
+            throw failure;
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @MethodSource("steps")
+  void eachStepOfAReduceMayFail(Kind kind, Step step) throws Throwable {
+    ReduceSide side = configure(kind);
+    side.job.set(JobSettings.MEMORY, kind == Kind.COMBINED ? "2m" : "1m");
+    side.job.setBoolean(MRJobConfig.REDUCE_MEMTOMEM_ENABLED, true);
+    List<Output> outputs = new ArrayList<>();
+    for (int map = 0; map < 12; map++) {
+      // The last is too large for memory.
+      int number = map;
+      outputs.add(
+          side.output(
+              IntStream.range(0, COUNT).filter(key -> Math.min(key % 16, 11) == number),
+              VALUE_BYTES));
+    }
+    Faults.sweep(
+        step,
+        folder.toFile(),
+        () -> {
+          side.start();
+          try (ReduceSide closing = side) {
+            for (Output output : outputs) {
+              side.fetchUnlessFailed(output);
+            }
+            side.assertMerged(COUNT);
+          } finally {
+            Leaks.awaitIdleThreads();
+            assertEquals(List.of(), files());
+          }
+        });
+  }
+
+  @Test
+  void aCollectorMayBeClosedAtAnyTimeFromAnotherThread() throws Exception {
+    JobConf job = configure(Kind.COMBINED).job;
+    for (int closedAt = 0; closedAt < COUNT; closedAt += 13) {
+      MapSide map = new MapSide(job);
+      for (int key = 0; key < closedAt; key++) {
+        map.collect(key, VALUE_BYTES, 0);
+      }
+      FutureTask<Object> closing =
+          new FutureTask<>(
+              () -> {
+                map.close();
+                return null;
+              });
+      new Thread(closing).start();
+      assertThrows(
+          IOException.class,
+          () -> {
+            for (int key = 0; ; key++) {
+              map.collect(key, VALUE_BYTES, 0);
+            }
+          });
+      closing.get();
+      map.close();
+      Leaks.assertQuiet(folder.toFile(), "closed at " + closedAt);
+      assertEquals(List.of(), files());
+    }
+  }
+}

@@ -1,0 +1,126 @@
+package io.ferberite.spark;
+
+import static org.junit.jupiter.api.Assertions.assertSame;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import scala.Tuple2;
+
+/** Grouping and combining. */
+class RddGroupingTest extends RddFixture {
+  @ParameterizedTest
+  @MethodSource("settings")
+  void groupsAreStocks(List<String> settings) throws Exception {
+    spark.use(settings.toArray(String[]::new));
+    for (Fields keys :
+        List.of(
+            Fields.INT,
+            Fields.STRING,
+            Fields.STRING_OR_NULL,
+            Fields.PAIR,
+            Fields.LONG_THEN_OBJECT,
+            Fields.LARGE)) {
+      assertSame(
+          "groupByKey " + keys, false, () -> generate(keys, Fields.PRIMITIVE_PAIR).groupByKey(3));
+    }
+    for (Fields values : List.of(Fields.OBJECT, Fields.LONG_THEN_OBJECT, Fields.LARGE)) {
+      assertSame(
+          "groupByKey of " + values, false, () -> generate(Fields.LONG, values).groupByKey(3));
+    }
+    assertSame(
+        "distinct",
+        false,
+        () ->
+            generate(Fields.STRING, Fields.INT)
+                .keys()
+                .distinct(3)
+                .mapToPair(key -> new Tuple2<>(key, 0)));
+  }
+
+  /** Stock's answer for these depends on whether it spills, so neither side does. */
+  @Test
+  void keysWithTwoNotionsOfEqualityAreGroupedAsStockDoes() throws Exception {
+    for (Fields keys : List.of(Fields.DOUBLE, Fields.MIXED_NUMBERS, Fields.PRIMITIVE_PAIR)) {
+      assertSame("groupByKey " + keys, false, () -> numbered(keys).groupByKey(2));
+      assertSame(
+          "reduceByKey " + keys,
+          false,
+          () -> numbered(keys).reduceByKey((a, b) -> (int) a + (int) b, 2));
+    }
+  }
+
+  /** More keys than the table takes, then keys that it has, and last maybe one oddity. */
+  private static JavaPairRDD<Object, Object> overflowing(Object lastKey, Object lastValue) {
+    return generate(
+        1,
+        90_000,
+        (random, i) ->
+            i == 89_000
+                ? new Tuple2<>(lastKey, lastValue)
+                : new Tuple2<>(i < 60_000 ? (Object) ("k" + i) : "k" + random.nextInt(70_000), i));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {KRYO, JAVA, LITTLE_MEMORY})
+  void aMapFoldsEachKeyInInputOrderFromOneZero(String setting) throws Exception {
+    spark.use(setting);
+    Object[][] oddities = {
+      {"k5", 1}, {null, 1}, {7L, 1}, {"k50000", new Fields.Thing(1)}, {"k9", "x".repeat(20_000)}
+    };
+    for (Object[] last : oddities) {
+      assertSame(
+          "aggregateByKey with " + Fields.show(last[0]),
+          false,
+          () ->
+              overflowing(last[0], last[1])
+                  .aggregateByKey(
+                      "zero", 3, (text, value) -> text + " " + value, (a, b) -> a + " + " + b));
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("settings")
+  void combinersAreStocks(List<String> settings) throws Exception {
+    spark.use(settings.toArray(String[]::new));
+    for (int variety : new int[] {3, 50_000}) {
+      Pairs counts = (random, i) -> new Tuple2<>(Fields.LONG.next(random, variety), (long) i);
+      assertSame(
+          "reduceByKey",
+          false,
+          () -> generate(3, 40_000, counts).reduceByKey((a, b) -> (long) a + (long) b, 2));
+      assertSame(
+          "combineByKey",
+          false,
+          () ->
+              generate(3, 40_000, counts)
+                  .combineByKey(
+                      value -> new ArrayList<>(List.of(value)),
+                      (list, value) -> {
+                        list.add(value);
+                        return list;
+                      },
+                      (a, b) -> {
+                        a.addAll(b);
+                        return a;
+                      },
+                      2));
+    }
+  }
+
+  @Test
+  void combinersThatOutgrowTheTableAreHandedToSpark() throws Exception {
+    Pairs large = (random, i) -> new Tuple2<>(i % 500, "v".repeat(1000) + i);
+    assertSame(
+        "lengths",
+        false,
+        () ->
+            generate(1, 30_000, large)
+                .reduceByKey((a, b) -> a + "" + b, 2)
+                .mapValues(Object::hashCode));
+  }
+}

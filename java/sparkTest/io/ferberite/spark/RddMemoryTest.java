@@ -1,0 +1,158 @@
+package io.ferberite.spark;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.ferberite.bridge.NativeLibrary;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.TaskContext;
+import org.apache.spark.TaskContextImpl;
+import org.apache.spark.TaskKilledException;
+import org.apache.spark.api.java.JavaPairRDD;
+import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import scala.Option;
+import scala.Tuple2;
+
+/** Readers and combiners that are short of memory. */
+class RddMemoryTest extends RddFixture {
+  /** About 45 MB for one reducer, which has 2 MB. */
+  private static JavaPairRDD<Object, Object> large() {
+    spark.use(LITTLE_MEMORY);
+    return generate(
+        2, 200_000, (random, i) -> new Tuple2<>(random.nextLong(50_000), "v".repeat(100)));
+  }
+
+  @Test
+  void readersWorkOnTwentyTimesTheirMemory() throws Exception {
+    var input = large();
+    var stages =
+        spark.stagesOf(
+            () -> {
+              var keys =
+                  input
+                      .sortByKey(true, 1)
+                      .map(
+                          pair -> {
+                            assertTrue(NativeLibrary.reservedBytes() <= 2 << 20);
+                            return (long) pair._1();
+                          })
+                      .collect();
+              assertTrue(keys.equals(input.keys().collect().stream().sorted().toList()));
+              return null;
+            });
+    assertTrue(
+        stages.stream().anyMatch(stage -> stage.taskMetrics().memoryBytesSpilled() > 40 << 20));
+    assertSame(
+        "sizes", false, () -> input.groupByKey(1).mapValues(group -> Fields.show(group).length()));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"spark.ferberite.memory=200m", "spark.ferberite.memory=20m"})
+  void aReaderGivesItsMemoryBackWhileItIsRead(String setting) {
+    spark.use(setting);
+    assertSortSurvives(200_000, 77_777, RddMemoryTest::takeAllMemory);
+  }
+
+  /** The reader's runs fill the task's share, and the next map needs a part of it. */
+  @Test
+  void runsMoveToTheHeapWhileSparkGrantsIt() throws Exception {
+    spark.use("spark.ferberite.memory=40m");
+    var input =
+        generate(1, 400_000, (random, i) -> new Tuple2<>(random.nextLong(), i + "v".repeat(90)));
+    var sorted = input.repartitionAndSortWithinPartitions(new One());
+    var stages =
+        spark.stagesOf(
+            () -> {
+              var keys = sorted.partitionBy(new HashPartitioner(1)).keys().collect();
+              assertTrue(keys.equals(input.keys().collect().stream().sorted().toList()));
+              return null;
+            });
+    var both = stages.get(1).taskMetrics();
+    assertTrue(both.peakExecutionMemory() > 40 << 20);
+    assertTrue(
+        both.diskBytesSpilled() <= both.shuffleWriteMetrics().bytesWritten() * 1.1,
+        "only the map may spill");
+  }
+
+  @Test
+  void aSpillThatFailsWhileReadingRepeatsNoRecord() {
+    assertSortSurvives(
+        30_000,
+        1,
+        () -> {
+          // A kill fails the spill's first write, and is then taken back.
+          TaskContextImpl task = (TaskContextImpl) TaskContext.get();
+          task.markInterrupted("test");
+          assertThrows(TaskKilledException.class, RddMemoryTest::takeAllMemory);
+          var reason = TaskContextImpl.class.getDeclaredField("reasonIfKilled");
+          reason.setAccessible(true);
+          reason.set(task, Option.empty());
+        });
+  }
+
+  private interface Disturbance extends Serializable {
+    void run() throws Exception;
+  }
+
+  /** Sorts {@code count} pairs, and disturbs the reader once it has given {@code after} of them. */
+  private static void assertSortSurvives(int count, int after, Disturbance disturbance) {
+    Pairs pairs = (random, i) -> new Tuple2<>(random.nextLong(50_000), i + "v".repeat(60));
+    assertStablySorted(
+        "disturbed after " + after,
+        generate(1, count, pairs),
+        RddFixture::natural,
+        input ->
+            input
+                .sortByKey(true, 1)
+                .mapPartitionsToPair(
+                    sorted -> {
+                      List<Tuple2<Object, Object>> all = new ArrayList<>();
+                      while (sorted.hasNext()) {
+                        all.add(sorted.next());
+                        if (all.size() == after) {
+                          disturbance.run();
+                        }
+                      }
+                      return all.iterator();
+                    }));
+  }
+
+  private static void takeAllMemory() {
+    var memory = TaskContext.get().taskMemoryManager();
+    long ours = memory.getMemoryConsumptionForThisTask();
+    assertTrue(ours > 0);
+    MemoryConsumer other =
+        new MemoryConsumer(memory, 1 << 20, MemoryMode.ON_HEAP) {
+          @Override
+          public long spill(long size, MemoryConsumer trigger) {
+            return 0;
+          }
+        };
+    try {
+      other.freeMemory(other.acquireMemory(1L << 40));
+    } catch (TaskKilledException killed) {
+      // Spark has granted the rest of its pool by now, and would report that as a leak.
+      memory.releaseExecutionMemory(memory.getMemoryConsumptionForThisTask() - ours, other);
+      throw killed;
+    }
+    assertEquals(0, memory.getMemoryConsumptionForThisTask());
+    assertEquals(0, NativeLibrary.reservedBytes());
+  }
+
+  @Test
+  void abandonedReadersAndChainedShufflesFreeEverything() throws Exception {
+    var input = large();
+    assertEquals(0L, input.sortByKey(true, 1).first()._1());
+    assertEquals(0L, input.groupByKey(1).keys().sortBy(key -> key, true, 2).first());
+    assertEquals(1, input.groupByKey(1).take(1).size());
+  }
+}
