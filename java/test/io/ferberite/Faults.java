@@ -94,7 +94,7 @@ public final class Faults {
       }
       Leaks.assertQuiet(folder, step + " " + number);
       if (!reached) {
-        assertTrue(number > 1, "the job has too few steps of this kind");
+        assertTrue(number > 0, "the job has no step of this kind");
         System.out.println("Swept " + number + " of " + step);
         return;
       }

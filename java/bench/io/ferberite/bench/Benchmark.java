@@ -19,7 +19,7 @@ public final class Benchmark {
   public static void main(String[] arguments) throws Exception {
     Map<Job.Group, List<Comparison>> groups = new EnumMap<>(Job.Group.class);
     for (Job job : chosenJobs()) {
-      if (job.label().startsWith("sql")) {
+      if (job.label().contains("sql")) {
         Launcher.prepareTpch(TPCH_SCALE);
       }
       groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS));

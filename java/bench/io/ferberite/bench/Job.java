@@ -25,6 +25,8 @@ enum Job {
   SNAPPY_URLS(Group.SNAPPY, "URL keys, Snappy"),
   SNAPPY_WORDS(Group.SNAPPY, "word count, Snappy"),
   MR_SECONDARY(Group.SECONDARY, "secondary sort, own comparator, 10 M"),
+  ENCRYPTED_SQL(Group.ENCRYPTED, "Spark SQL, 5 numeric columns"),
+  ENCRYPTED_TERASORT(Group.ENCRYPTED, "MapReduce, TeraSort shape"),
   DEMO_SQL(Group.DEMO, "Spark SQL: repartition by a column"),
   DEMO_MAPREDUCE(Group.DEMO, "MapReduce: sort 2 M records");
 
@@ -36,6 +38,7 @@ enum Job {
     MAPREDUCE,
     SNAPPY,
     SECONDARY,
+    ENCRYPTED,
     DEMO
   }
 
@@ -66,7 +69,11 @@ enum Job {
   }
 
   boolean isMapReduce() {
-    return label().matches("mr-.*|snappy-.*|demo-mapreduce");
+    return label().matches("mr-.*|snappy-.*|encrypted-terasort|demo-mapreduce");
+  }
+
+  boolean isEncrypted() {
+    return group == Group.ENCRYPTED;
   }
 
   /** The floor and tuned stock run where they tell something new. */

@@ -25,7 +25,7 @@ final class Launcher {
       Path result = DIRECTORY.resolve("result");
       runJvm(
           job.host(),
-          Workload.class,
+          Workload.class.getName(),
           job.label(),
           engine.name(),
           "" + runs,
@@ -48,15 +48,15 @@ final class Launcher {
   static void prepareTpch(double scale) throws IOException, InterruptedException {
     if (!Files.exists(Tpch.directory(scale))) {
       System.out.println("Generating TPC-H data at scale " + scale + ".");
-      runJvm("spark", Tpch.class, Double.toString(scale));
+      runJvm("spark", Tpch.class.getName(), Double.toString(scale));
     }
   }
 
-  private static void runJvm(String host, Class<?> main, String... arguments)
+  static void runJvm(String host, String... arguments)
       throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-    command.addAll(List.of("-Xmx4g", "@" + DIRECTORY.resolve(host + ".args"), main.getName()));
+    command.addAll(List.of("-Xmx4g", "@" + DIRECTORY.resolve(host + ".args")));
     command.addAll(List.of(arguments));
     int status = new ProcessBuilder(command).inheritIO().start().waitFor();
     if (status != 0) {

@@ -55,13 +55,15 @@ final class MapReduceWorkload extends Workload {
     Configuration conf = new Configuration();
     conf.set("hadoop.tmp.dir", folder.getPath());
     conf.set(MapReduceRecords.SHAPE, shape.name());
-    conf.setInt(MapReduceRecords.COUNT, demo ? 2_000_000 : shape.count);
+    conf.setInt(MapReduceRecords.COUNT, demo ? 2_000_000 : size * shape.count);
     conf.setBoolean(WITH_DIGEST, withDigest);
     conf.setInt(GeneratedInput.MAPS, demo ? 4 : 16);
     conf.setLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, 800L << 20);
     conf.setInt("mapreduce.client.completion.pollinterval", 10);
     conf.setBoolean(MRJobConfig.MAP_OUTPUT_COMPRESS, job.group == Job.Group.SNAPPY);
     conf.set(MRJobConfig.MAP_OUTPUT_COMPRESS_CODEC, SnappyCodec.class.getName());
+    conf.setBoolean(MRJobConfig.MR_ENCRYPTED_INTERMEDIATE_DATA, job.isEncrypted());
+    conf.set("mapreduce.jobtracker.staging.root.dir", folder + "/staging");
     chooseEngine(conf);
 
     var run = org.apache.hadoop.mapreduce.Job.getInstance(conf);

@@ -26,7 +26,7 @@ final class RddWorkload extends SparkWorkload {
   private final Job job;
 
   RddWorkload(Job job, Engine engine) {
-    super(engine);
+    super(job, engine);
     this.job = job;
   }
 
@@ -70,7 +70,7 @@ final class RddWorkload extends SparkWorkload {
 
   private <K, V> JavaPairRDD<K, V> generate(
       int millions, Class<K> keyClass, Class<V> valueClass, Generator<K, V> generator) {
-    int perMap = millions * 1_000_000 / MAPS;
+    int perMap = size * millions * 1_000_000 / MAPS;
     var pairs =
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)

@@ -11,8 +11,8 @@ abstract class SparkWorkload extends Workload {
   final SparkSession spark;
   private final AtomicLong shuffleBytes = new AtomicLong();
 
-  SparkWorkload(Engine engine) {
-    spark = start(engine);
+  SparkWorkload(Job job, Engine engine) {
+    spark = builder(engine).config("spark.io.encryption.enabled", job.isEncrypted()).getOrCreate();
     spark
         .sparkContext()
         .addSparkListener(
@@ -25,7 +25,7 @@ abstract class SparkWorkload extends Workload {
             });
   }
 
-  static SparkSession start(Engine engine) {
+  static SparkSession.Builder builder(Engine engine) {
     String manager =
         switch (engine) {
           case FERBERITE -> "io.ferberite.spark.FerberiteShuffleManager";
@@ -37,8 +37,7 @@ abstract class SparkWorkload extends Workload {
         .config("spark.ui.enabled", false)
         .config("spark.driver.host", "localhost")
         .config("spark.shuffle.manager", manager)
-        .config("spark.ferberite.strict", true)
-        .getOrCreate();
+        .config("spark.ferberite.strict", true);
   }
 
   abstract void execute();

@@ -1,5 +1,6 @@
 package io.ferberite.bench;
 
+import java.util.Collections;
 import static org.apache.spark.sql.functions.col;
 import static org.apache.spark.sql.functions.expr;
 
@@ -14,14 +15,14 @@ final class SqlWorkload extends SparkWorkload {
   private final Job job;
 
   SqlWorkload(Job job, Engine engine) {
-    super(engine);
+    super(job, engine);
     this.job = job;
   }
 
   private Dataset<Row> query() {
     return switch (job) {
       case SQL_WIDE -> table("lineitem").repartition(200, col("l_partkey"));
-      case SQL_NUMERIC -> numeric().repartition(200, col("l_partkey"));
+      case SQL_NUMERIC, ENCRYPTED_SQL -> numeric().repartition(200, col("l_partkey"));
       case SQL_NUMERIC_2000 -> numeric().repartition(2000, col("l_partkey"));
       case SQL_SMALL ->
           spark
@@ -38,7 +39,8 @@ final class SqlWorkload extends SparkWorkload {
   }
 
   private Dataset<Row> table(String name) {
-    return spark.read().parquet(Tpch.directory(Benchmark.TPCH_SCALE).resolve(name).toString());
+    String path = Tpch.directory(Benchmark.TPCH_SCALE).resolve(name).toString();
+    return spark.read().parquet(Collections.nCopies(size, path).toArray(String[]::new));
   }
 
   private Dataset<Row> numeric() {

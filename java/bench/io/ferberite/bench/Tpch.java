@@ -34,7 +34,7 @@ public final class Tpch {
   public static void main(String[] arguments) throws IOException {
     double scale = Double.parseDouble(arguments[0]);
     Path partial = Launcher.DIRECTORY.resolve("tpch-partial");
-    SparkSession spark = SparkWorkload.start(Engine.STOCK);
+    SparkSession spark = SparkWorkload.builder(Engine.STOCK).getOrCreate();
     for (String name : List.of("lineitem", "orders")) {
       table(spark, name, scale, 4).write().mode("overwrite").parquet(partial + "/" + name);
     }

@@ -9,6 +9,9 @@ import java.util.List;
 
 /** One job on one engine, in a JVM of its own that {@link Launcher} has started. */
 abstract class Workload implements AutoCloseable {
+  /** How many times its usual records the job has. */
+  int size = 1;
+
   /** Runs the job untimed, which also warms the JVM, and returns a digest of its result. */
   abstract String digest() throws Exception;
 
@@ -17,15 +20,19 @@ abstract class Workload implements AutoCloseable {
   @Override
   public abstract void close();
 
+  /** With few cores, the JIT compiler slows the first runs of a short job by half. */
+  final void warmUp(double seconds) throws Exception {
+    for (double warmed = 0; warmed < seconds; ) {
+      warmed += run().seconds();
+    }
+  }
+
   /** Takes the job, the engine, the number of runs, the result's file and the warm-up seconds. */
   public static void main(String[] arguments) throws Exception {
     try (Workload workload = Job.named(arguments[0]).open(Engine.valueOf(arguments[1]));
         var out = new ObjectOutputStream(Files.newOutputStream(Path.of(arguments[3])))) {
       String digest = workload.digest();
-      // With few cores, the JIT compiler slows the first runs of a short job by half.
-      for (double warmed = 0; warmed < Double.parseDouble(arguments[4]); ) {
-        warmed += workload.run().seconds();
-      }
+      workload.warmUp(Double.parseDouble(arguments[4]));
       List<Measurement> runs = new ArrayList<>();
       for (int left = Integer.parseInt(arguments[2]); left > 0; left--) {
         Measurement run = workload.run();
@@ -44,7 +51,7 @@ abstract class Workload implements AutoCloseable {
   }
 
   /** Zero where there is no /proc. */
-  private static long peakResidentBytes() throws IOException {
+  static long peakResidentBytes() throws IOException {
     Path status = Path.of("/proc/self/status");
     if (!Files.exists(status)) {
       return 0;

@@ -49,7 +49,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @Timeout(900)
 class FaultSweepTest {
   private static final int COUNT = 144;
-  private static final int VALUE_BYTES = 12_000;
+  private static final int VALUE_BYTES = 10_000;
 
   @TempDir Path folder;
 

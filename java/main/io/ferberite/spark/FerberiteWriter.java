@@ -31,6 +31,10 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
   private final int partitionCount;
   private final boolean hasRows;
 
+
+  /** The only one, since a serializer's streams keep writing to it. */
+  private final RecordBatch batch = new RecordBatch();
+
   private long[] lengths = {};
   private @Nullable MapStatus status;
 
@@ -91,7 +95,6 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
       MapSorter sorter)
       throws IOException {
     Partitioner partitioner = dependency.partitioner();
-    RecordBatch batch = new RecordBatch();
     long count = 0;
     while (!stop.getAsBoolean() && records.hasNext()) {
       Product2<K, ?> record = records.next();

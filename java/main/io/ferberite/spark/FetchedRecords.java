@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import org.apache.spark.network.util.JavaUtils;
 import static io.ferberite.bridge.RecordBatch.HEADER_BYTES;
 
 import io.ferberite.bridge.BlockDecoder;
@@ -164,6 +165,7 @@ final class FetchedRecords {
       cancelCleanUp.run();
       task.addPeak(decoder.usedBytes());
       decoder.close();
+      JavaUtils.closeQuietly(block);
       report();
       context.taskMetrics().mergeShuffleReadMetrics();
     }

@@ -254,8 +254,12 @@ class FaultSweepTest {
   @EnumSource
   void eachRequestForMemoryMayBe(Answer answer) throws Throwable {
     this.answer = answer;
-    for (Route route : Route.values()) {
-      sweep(route, Step.REQUEST);
+    // With little native memory, most requests are for the heap.
+    for (String memory : List.of("6m", "40m")) {
+      spark.use(Settings.MEMORY + "=" + memory);
+      for (Route route : Route.values()) {
+        sweep(route, Step.REQUEST);
+      }
     }
   }
 }
