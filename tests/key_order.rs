@@ -148,8 +148,8 @@ fn a_damaged_run_is_an_error_that_names_the_cause() {
     let intact = seal(&items(5, 3, 1, 1), &order, 1).page.to_vec();
     (0..intact.len()).for_each(|len| assert!(message(&intact[..len]).contains("truncated")));
     assert!(message(&[&intact[..], &[0]].concat()).contains("follow the end mark"));
-    assert!(message(&[0xfe, 0, 0xff, 0xff]).contains("a key of -2 bytes"));
-    assert!(message(&[0, 0x8b, 1, 0, 0, 0, 0]).contains("a value of 4294967296 bytes"));
+    assert!(message(&[0xfe, 0, 0xff, 0xff]).contains("a length is negative or over"));
+    assert!(message(&[0, 0x8b, 1, 0, 0, 0, 0]).contains("a length is negative or over"));
     assert!(message(&[0, 0x8c, 0x7f, 0xff, 0xff, 0xff, 0xff, 0xff]).contains("truncated"));
 }
 

@@ -1,6 +1,11 @@
-"""A user's PySpark application. It shuffles natively and then on stock, and fails if they differ."""
+"""A user's PySpark application. It shuffles natively and then on stock, and fails if they differ.
 
+It keeps its UI up until the file that its argument names exists.
+"""
+
+import os
 import sys
+import time
 from operator import add
 
 import pandas
@@ -32,5 +37,6 @@ native = results()
 spark.sql("SET spark.ferberite.enabled=false")
 assert native == results()
 print("Same as stock. The UI is at", spark.sparkContext.uiWebUrl, flush=True)
-sys.stdin.read()
+while not os.path.exists(sys.argv[1]):
+    time.sleep(0.1)
 spark.stop()

@@ -51,7 +51,7 @@ fn long_head(bytes: &[u8]) -> Result<Head> {
     ensure!(
         valid.contains(&key_len) && valid.contains(&value_len),
         Corrupt,
-        "a key of {key_len} bytes with a value of {value_len} bytes"
+        "a length is negative or over 2 GiB"
     );
     let (key, value) = (first + second, first + second + key_len as usize);
     Ok(Head::Record { key, value, end: value + value_len as usize })

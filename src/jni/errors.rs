@@ -54,7 +54,7 @@ impl<T: Default> ErrorPolicy<T, Error> for Throw {
             }
             Error::Corrupt(_) => jni_str!("java/io/IOException"),
             Error::OverBudget { .. } | Error::OutOfMemory { .. } => {
-                jni_str!("java/lang/OutOfMemoryError")
+                jni_str!("io/ferberite/bridge/NativeMemoryError")
             }
             Error::Misuse(_) => jni_str!("java/lang/IllegalStateException"),
         };

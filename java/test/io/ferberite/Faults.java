@@ -3,6 +3,7 @@ package io.ferberite;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.ferberite.bridge.NativeMemoryError;
 import java.io.File;
 import java.io.FilterOutputStream;
 import java.io.IOException;
@@ -105,10 +106,7 @@ public final class Faults {
     if (failure == null || step == Step.CALLBACK) {
       return failure != null && failure == injected;
     }
-    boolean refused =
-        step == Step.ALLOCATION
-            && failure instanceof OutOfMemoryError
-            && failure.getMessage().contains("bytes of native memory");
+    boolean refused = step == Step.ALLOCATION && failure instanceof NativeMemoryError;
     return refused || failure == injected || isTheFault(step, failure.getCause());
   }
 }

@@ -26,7 +26,7 @@ import java.util.stream.Stream;
  */
 public final class Program implements AutoCloseable {
   public static final String JAVA = System.getProperty("java.home") + "/bin/java";
-  private static final int PATIENCE_SECONDS = 240;
+  private static final int PATIENCE_SECONDS = 150;
 
   private final Process process;
   private final Path log;

@@ -52,8 +52,7 @@ final class Launcher {
     }
   }
 
-  static void runJvm(String host, String... arguments)
-      throws IOException, InterruptedException {
+  static void runJvm(String host, String... arguments) throws IOException, InterruptedException {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-Xmx4g", "@" + DIRECTORY.resolve(host + ".args")));

@@ -2,10 +2,12 @@ package io.ferberite.bench;
 
 import java.util.List;
 import java.util.Locale;
+
 /** {@code make bench-scale}: Ferberite's time and memory when a job is ten times as large. */
 public final class Scale {
   private static final int FACTOR = 10;
-  private static final List<Job> JOBS = List.of(Job.SQL_NUMERIC, Job.RDD_SORT, Job.RDD_REDUCE, Job.MR_URLS);
+  private static final List<Job> JOBS =
+      List.of(Job.SQL_NUMERIC, Job.RDD_SORT, Job.RDD_REDUCE, Job.MR_URLS);
 
   private Scale() {}
 
@@ -19,7 +21,8 @@ public final class Scale {
     System.out.println("|---|---:|---:|---:|---:|---:|");
     for (Job job : JOBS) {
       // With all of the heap resident from the start, any growth lies outside it.
-      Launcher.runJvm(job.host(), "-Xms4g", "-XX:+AlwaysPreTouch", Scale.class.getName(), job.label());
+      Launcher.runJvm(
+          job.host(), "-Xms4g", "-XX:+AlwaysPreTouch", Scale.class.getName(), job.label());
     }
   }
 

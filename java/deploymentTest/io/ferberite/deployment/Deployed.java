@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ferberite.Program;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +19,10 @@ final class Deployed {
   static final String MANAGER = "spark.shuffle.manager=io.ferberite.spark.FerberiteShuffleManager";
 
   private Deployed() {}
+
+  static String classPath(String host) throws IOException {
+    return Files.readString(Path.of(host + ".classpath"));
+  }
 
   static String javaHome(int version) {
     return System.getProperty("java" + version);

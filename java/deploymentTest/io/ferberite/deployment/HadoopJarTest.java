@@ -23,7 +23,7 @@ class HadoopJarTest {
             File.pathSeparator,
             Deployed.APPS.toString(),
             Deployed.JAR.toString(),
-            System.getProperty("hadoop-" + version));
+            Deployed.classPath("hadoop-" + version));
     return new Program(
             Map.of(),
             launcher,

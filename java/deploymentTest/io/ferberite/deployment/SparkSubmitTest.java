@@ -43,7 +43,7 @@ class SparkSubmitTest {
 
   /** Does what Spark's scripts do: asks its launcher for the command, and runs that. */
   private Program submit(String version, int java, String master) throws Exception {
-    for (String jar : System.getProperty("spark-" + version).split(File.pathSeparator, -1)) {
+    for (String jar : Deployed.classPath("spark-" + version).split(File.pathSeparator, -1)) {
       addToJarsFolder(Path.of(jar));
     }
     String options =

@@ -3,6 +3,7 @@ package io.ferberite.hadoop;
 import static io.ferberite.Unsupported.onUnsupportedPlatform;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.hadoop.LocalJob.Result;
 import io.ferberite.hadoop.LocalJob.Sides;
@@ -50,6 +51,17 @@ class FallbackTest {
     Result result = run(Sides.BOTH, false, "");
     assertEquals(List.of("k=[v, v, v]"), result.allGroups());
     assertEquals(0, result.count(MergeTask.Work.NATIVE_MERGED_RECORDS));
+  }
+
+  @Test
+  void theNextCollectorOfAListDoesNotHideABadSetting() throws Exception {
+    LocalJob job = new LocalJob(folder, Text.class, Text.class, (map, random, out) -> {});
+    String list =
+        FerberiteOutputCollector.class.getName() + "," + MapTask.MapOutputBuffer.class.getName();
+    job.conf.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, list);
+    assertTrue(job.run(Sides.MAP).succeeded());
+    job.conf.set(JobSettings.MEMORY, "plenty");
+    assertFalse(job.run(Sides.MAP).succeeded());
   }
 
   @Test

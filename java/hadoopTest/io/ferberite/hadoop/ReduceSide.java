@@ -197,7 +197,8 @@ final class ReduceSide implements AutoCloseable {
     while (records.next()) {
       keys.add(records.getKey().readInt());
       value.readFields(records.getValue());
-      assertEquals(keys.get(keys.size() - 1),
+      assertEquals(
+          keys.get(keys.size() - 1),
           Integer.parseInt(Text.decode(value.getBytes(), value.getLength() - 9, 9)));
     }
     assertEquals(IntStream.range(0, count).boxed().sorted(order).toList(), keys);

@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
 import io.ferberite.Upstream;
+import io.ferberite.bridge.Handles;
 import java.io.File;
 import java.nio.file.Files;
 import org.apache.hadoop.fs.FileUtil;
@@ -59,11 +60,13 @@ class UpstreamTest {
   void passesOnAMiniCluster(String name) throws Exception {
     File logs = new File(new JobConf().get("test.link-logs"));
     assertTrue(FileUtil.fullyDeleteContents(logs) && (logs.isDirectory() || logs.mkdirs()));
+    long before = Handles.next();
     Upstream.assertPasses("org.apache.hadoop." + name);
-    boolean merged = false;
+    // Some start a cluster, and then run their jobs in this JVM.
+    boolean merged = Handles.next() > before + 1;
     for (File log : Leaks.filesIn(logs)) {
       merged |= Files.readString(log.toPath()).contains("Native_mergerNext");
     }
-    assertTrue(merged, "no container ran the engine");
+    assertTrue(merged, "the engine did not run");
   }
 }

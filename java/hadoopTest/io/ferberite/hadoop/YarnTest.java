@@ -158,6 +158,8 @@ class YarnTest extends TeraSortFixture {
   @ValueSource(strings = {"-libjars", "lib", "lib, in a class loader of the job's own"})
   void containersLoadTheJarFrom(String place) throws Exception {
     if (place.equals("-libjars")) {
+      // Hadoop's wildcard misses a jar that is on the staging folder's own file system.
+      conf.setBoolean("mapreduce.client.libjars.wildcard", false);
       new org.apache.hadoop.util.GenericOptionsParser(
           conf, new String[] {place, Program.ferberiteJar().toString()});
     } else {

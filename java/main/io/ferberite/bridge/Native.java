@@ -9,7 +9,8 @@ import java.io.OutputStream;
  * give their contracts.
  *
  * <p>Damaged data is an {@link IOException}, misuse an {@link IllegalStateException}, and a bug in
- * the engine an {@link AssertionError}. What a stream throws arrives as the same object.
+ * the engine an {@link AssertionError}. Refused memory is a {@link NativeMemoryError}. What a
+ * stream throws arrives as the same object.
  */
 final class Native {
   private Native() {}

@@ -11,10 +11,20 @@ public final class FerberiteOutputCollector<K, V> implements MapOutputCollector<
 
   @Override
   public void init(Context context) throws IOException, ClassNotFoundException {
-    String obstacle = JobSettings.obstacle(context.getJobConf());
-    if (obstacle == null) {
-      delegate = new NativeCollector<>(context);
-    } else if (isFollowedByAnother(context)) {
+    String obstacle;
+    try {
+      obstacle = JobSettings.obstacle(context.getJobConf());
+      if (obstacle == null) {
+        delegate = new NativeCollector<>(context);
+      }
+    } catch (IOException | RuntimeException cause) {
+      if (isFollowedByAnother(context)) {
+        // Hadoop would hide an Exception, such as for a bad setting, by trying the next collector.
+        throw new Error(cause);
+      }
+      throw cause;
+    }
+    if (obstacle != null && isFollowedByAnother(context)) {
       throw new IOException("Ferberite cannot run: " + obstacle);
     }
     delegate.init(context);

@@ -1,6 +1,5 @@
 package io.ferberite.hadoop;
 
-import java.io.Writer;
 import java.io.IOException;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;

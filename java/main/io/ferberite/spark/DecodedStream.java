@@ -30,7 +30,7 @@ final class DecodedStream extends BulkInputStream {
   }
 
   @Override
-  public int read(byte[] out, int offset, int length) throws IOException {
+  public synchronized int read(byte[] out, int offset, int length) throws IOException {
     if (!started) {
       started = true;
       source = encryption.wrapForEncryption(source);
@@ -40,8 +40,9 @@ final class DecodedStream extends BulkInputStream {
     return decoder.read(source, out, offset, length);
   }
 
+  /** Closing a cipher stream frees its buffers, so it must wait for a read on another thread. */
   @Override
-  public void close() throws IOException {
+  public synchronized void close() throws IOException {
     source.close();
   }
 }

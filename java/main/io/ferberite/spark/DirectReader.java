@@ -73,7 +73,7 @@ final class DirectReader {
       case TUPLE3:
         return new Tuple3<>(next(), next(), next());
       default:
-        throw new IllegalStateException("Ferberite: unknown type tag " + tag);
+        throw new IllegalStateException("Ferberite: unknown type tag");
     }
   }
 

@@ -23,8 +23,6 @@ import org.slf4j.LoggerFactory;
  * partition. The driver chooses the format of each shuffle, and the handle carries that choice.
  */
 public final class FerberiteShuffleManager extends SortShuffleManager {
-  private static final Logger LOG = LoggerFactory.getLogger(FerberiteShuffleManager.class);
-
   private final Settings settings;
   private final Set<String> warnings = ConcurrentHashMap.newKeySet();
   private @Nullable ExecutorMemory memory;
@@ -33,7 +31,8 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
     super(conf);
     settings = new Settings(conf);
     if (settings.isOnDriver() && Internals.hostMismatch() == null) {
-      LOG.info(
+      // Under userClassPathFirst, a logger of our own would miss Spark's configuration.
+      log().info(
           "Ferberite {}, with up to {} MiB of native memory for each executor",
           NativeLibrary.VERSION,
           settings.executorsMemoryCapBytes() >> 20);
@@ -43,6 +42,7 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(int id, ShuffleDependency<K, V, C> dependency) {
     String mismatch = Internals.hostMismatch();
+    boolean strict = settings.isStrict();
     String reason;
     if (!settings.isEnabled()) {
       reason = Settings.ENABLED + " is false";
@@ -53,45 +53,39 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
       if (reason == null) {
         return FerberiteHandle.taken(id, dependency);
       }
-      reportFallback(reason);
+      if (strict) {
+        throw new IllegalStateException(
+            "Ferberite cannot take a shuffle, and " + Settings.STRICT + " is set: " + reason);
+      }
+      if (warnings.add(reason)) {
+        log().warn("Ferberite is leaving shuffles to Spark: {}", reason);
+      }
     }
     ShuffleHandle stock = super.registerShuffle(id, dependency);
     // An unknown Spark might not call the methods below, which unwrap the handle.
     return mismatch != null ? stock : FerberiteHandle.declined(stock, dependency, reason);
   }
 
-  private void reportFallback(String reason) {
-    if (settings.isStrict()) {
-      throw new IllegalStateException(
-          "Ferberite cannot take a shuffle, and " + Settings.STRICT + " is set: " + reason);
-    }
-    if (warnings.add(reason)) {
-      LOG.warn("Ferberite is leaving shuffles to Spark: {}", reason);
-    }
-  }
-
   @Override
-  @SuppressWarnings("unchecked") // Spark's handles are untyped.
   public <K, V> ShuffleWriter<K, V> getWriter(
       ShuffleHandle handle, long mapId, TaskContext context, ShuffleWriteMetricsReporter metrics) {
-    if (!(handle instanceof FerberiteHandle)) {
+    FerberiteHandle<K, V, Object> ours = FerberiteHandle.from(handle);
+    if (ours == null) {
       return super.getWriter(handle, mapId, context, metrics);
     }
-    FerberiteHandle<K, V, ?> ours = (FerberiteHandle<K, V, ?>) handle;
-    ours.writeNote.add(0L);
+    StageNote note = ours.showWriteNote();
     if (ours.stock != null) {
       return super.getWriter(ours.stock, mapId, context, metrics);
     }
     requireLibrary();
     // Spark deletes the output only of maps that it has seen here. Its idle writer holds nothing.
     super.getWriter(handle, mapId, context, metrics);
-    ShuffleTask task = new ShuffleTask(context, settings, memory(), ours.writeNote);
+    ShuffleTask task = new ShuffleTask(context, settings, memory(), note);
     return new FerberiteWriter<>(
         ours.dependency(), mapId, task, metrics, Internals.components(this));
   }
 
   @Override
-  @SuppressWarnings("unchecked") // Spark's handles are untyped.
   public <K, C> ShuffleReader<K, C> getReader(
       ShuffleHandle handle,
       int startMap,
@@ -100,14 +94,14 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
       int endPartition,
       TaskContext context,
       ShuffleReadMetricsReporter metrics) {
-    if (handle instanceof FerberiteHandle) {
-      FerberiteHandle<K, ?, C> ours = (FerberiteHandle<K, ?, C>) handle;
-      ours.readNote.add(0L);
+    FerberiteHandle<K, Object, C> ours = FerberiteHandle.from(handle);
+    if (ours != null) {
+      StageNote note = ours.showReadNote();
       if (ours.stock == null) {
         requireLibrary();
         Fetch fetch =
             new Fetch(ours.dependency(), startMap, endMap, startPartition, endPartition, context);
-        ShuffleTask task = new ShuffleTask(context, settings, memory(), ours.readNote);
+        ShuffleTask task = new ShuffleTask(context, settings, memory(), note);
         return new FerberiteReader<>(ours.dependency(), fetch, task, metrics);
       }
     }

@@ -31,7 +31,6 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
   private final int partitionCount;
   private final boolean hasRows;
 
-
   /** The only one, since a serializer's streams keep writing to it. */
   private final RecordBatch batch = new RecordBatch();
 
@@ -70,8 +69,13 @@ final class FerberiteWriter<K, V> extends ShuffleWriter<K, V> {
     try (MapSorter sorter = new MapSorter(task, options);
         RecordEncoder encoder =
             hasRows ? new RowEncoder(serializer) : new PairEncoder(serializer)) {
-      insertUntil(encoder::wantsPartitionOrder, output, encoder, sorter);
-      if (encoder.wantsPartitionOrder()) {
+      // Where stock serializes each object at once, users may reuse it, so it cannot be held.
+      boolean mayHold =
+          partitionCount
+              > task.settings.number(Settings.SPARK.SHUFFLE_SORT_BYPASS_MERGE_THRESHOLD());
+      BooleanSupplier mustSort = () -> mayHold && encoder.wantsPartitionOrder();
+      insertUntil(mustSort, output, encoder, sorter);
+      if (mustSort.getAsBoolean()) {
         insertUntil(() -> false, inPartitionOrder(output), encoder, sorter);
       }
       commit(sorter);

@@ -1,6 +1,5 @@
 package io.ferberite.spark;
 
-import org.apache.spark.network.util.JavaUtils;
 import static io.ferberite.bridge.RecordBatch.HEADER_BYTES;
 
 import io.ferberite.bridge.BlockDecoder;
@@ -10,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import org.apache.spark.TaskContext;
+import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockId;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +43,10 @@ final class FetchedRecords {
   private int keyStart;
   private int valueStart;
   private long unreportedCount;
+
+  /** Asked for between reads, since the task may end while another thread is in one. */
+  private volatile long decoderBytes;
+
   private boolean finished;
   private Runnable cancelCleanUp = () -> {};
 
@@ -146,6 +150,7 @@ final class FetchedRecords {
     int read = stream.read(buffer.array(), limit, buffer.capacity() - limit);
     if (read >= 0) {
       limit += read;
+      decoderBytes = decoder.usedBytes();
     } else if (limit > 0) {
       throw new IOException("Ferberite: a shuffle block ends inside a record");
     } else {
@@ -163,7 +168,7 @@ final class FetchedRecords {
     if (!finished) {
       finished = true;
       cancelCleanUp.run();
-      task.addPeak(decoder.usedBytes());
+      task.addPeak(decoderBytes);
       decoder.close();
       JavaUtils.closeQuietly(block);
       report();

@@ -86,9 +86,14 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
     return task.context.taskAttemptId();
   }
 
+  /** How many records the next batch may have, so that a forced spill comes on time. */
+  final long maxBatchCount() {
+    return Math.min(RecordBatch.FULL_COUNT, forcedSpillRecords - recordsInMemory);
+  }
+
   /** Inserts and empties the batch if it is full, or if it reaches a forced spill. */
   final void insertIfDue(RecordBatch batch) throws IOException {
-    if (batch.isFull() || recordsInMemory + batch.count() >= forcedSpillRecords) {
+    if (batch.isFull() || batch.count() >= maxBatchCount()) {
       insertAll(batch);
     }
   }

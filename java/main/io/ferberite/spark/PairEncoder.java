@@ -48,7 +48,7 @@ final class PairEncoder implements RecordEncoder {
 
   @Override
   public boolean wantsPartitionOrder() {
-    return streams.size() >= maxStreams;
+    return streams.size() > maxStreams;
   }
 
   @Override
@@ -68,11 +68,12 @@ final class PairEncoder implements RecordEncoder {
       instance = serializer.newInstance();
       movable = serializer.supportsRelocationOfSerializedObjects();
     }
-    if (streamedBytes > MAX_STREAMED_BYTES || streams.size() > maxStreams) {
+    Integer owner = movable ? 0 : partition;
+    if (streamedBytes > MAX_STREAMED_BYTES
+        || (wantsPartitionOrder() && !streams.containsKey(owner))) {
       close();
     }
     int start = batch.position();
-    Integer owner = movable ? 0 : partition;
     SerializationStream stream = streams.get(owner);
     batch.write(movable ? MOVABLE : stream == null ? STARTS_STREAM : CONTINUES_STREAM);
     if (stream == null) {

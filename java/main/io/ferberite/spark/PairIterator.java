@@ -2,6 +2,7 @@ package io.ferberite.spark;
 
 import java.io.IOException;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import scala.Product2;
 import scala.collection.AbstractIterator;
@@ -41,7 +42,7 @@ abstract class PairIterator<K, V> extends AbstractIterator<Product2<K, V>> {
     if (pairs instanceof PairIterator && ((PairIterator<K, V>) pairs).found == null) {
       return ((PairIterator<K, V>) pairs).find();
     }
-    return pairs.hasNext() ? pairs.next() : null;
+    return pairs.hasNext() ? Objects.requireNonNull(pairs.next()) : null;
   }
 
   /** Scala's own differs between its versions. A source's reused pair is passed on as it is. */

@@ -148,7 +148,7 @@ final class PairReader<K, C> {
           end = records.end();
           count++;
         }
-      } while (sortable && count < RecordBatch.FULL_COUNT && records.hasAdjacent());
+      } while (sortable && count < sorter.maxBatchCount() && records.hasAdjacent());
       batch.setRecords(records.array(), start, end - start, count);
       sorter.insertAll(batch);
       if (!sortable) {

@@ -42,7 +42,7 @@ final class PairSorter extends NativeConsumer {
   private boolean reading;
 
   /** All those runs, and how many records of each have been read. */
-  private List<SortedRun> runs = new ArrayList<>();
+  private final List<SortedRun> runs = new ArrayList<>();
 
   private long[] consumed = {};
   private boolean mustRestart;
@@ -120,7 +120,8 @@ final class PairSorter extends NativeConsumer {
     }
     sorter.clear();
     inHeap.clear();
-    runs = new ArrayList<>(spilled);
+    runs.clear();
+    runs.addAll(spilled);
   }
 
   /** If the order is lost on the way, the rest of the runs follow one another. */
@@ -166,7 +167,8 @@ final class PairSorter extends NativeConsumer {
 
   /** Has the next batch read from the runs where they now are. */
   private void listRuns() throws IOException {
-    runs = new ArrayList<>(spilled);
+    runs.clear();
+    runs.addAll(spilled);
     runs.addAll(runsInMemory());
     shrinkTo(sorter.sizeBytes() + (long) inHeap.size() * BUFFER_BYTES);
     mustRestart = true;
@@ -188,8 +190,8 @@ final class PairSorter extends NativeConsumer {
       return false;
     }
     if (mustRestart) {
-      mustRestart = false;
       merger.start(collation, runs, consumed);
+      mustRestart = false;
     }
     boolean found = merger.fill(batch);
     consumed = merger.consumed();

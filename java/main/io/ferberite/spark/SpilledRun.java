@@ -9,6 +9,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.UUID;
+import java.util.zip.CRC32;
+import java.util.zip.CheckedInputStream;
+import java.util.zip.CheckedOutputStream;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.serializer.SerializerManager;
 import org.apache.spark.storage.BlockId;
@@ -21,6 +24,10 @@ final class SpilledRun implements SortedRun {
 
   private final SerializerManager streams = SparkEnv.get().serializerManager();
   private final SpillStore.Spill file;
+
+  /** Spark's codecs have a checksum only in some cases. */
+  private final CRC32 written = new CRC32();
+
   private long rawBytes = END_MARK_BYTES;
 
   SpilledRun(SpillStore.Spill file) {
@@ -28,7 +35,8 @@ final class SpilledRun implements SortedRun {
   }
 
   Writer write() throws IOException {
-    return new Writer(streams.wrapForCompression(KIND, file.write()));
+    return new Writer(
+        new CheckedOutputStream(streams.wrapForCompression(KIND, file.write()), written));
   }
 
   @Override
@@ -38,7 +46,16 @@ final class SpilledRun implements SortedRun {
 
   @Override
   public InputStream open() throws IOException {
-    return streams.wrapForCompression(KIND, file.read());
+    return new CheckedInputStream(streams.wrapForCompression(KIND, file.read()), new CRC32()) {
+      @Override
+      public int read(byte[] out, int offset, int length) throws IOException {
+        int read = super.read(out, offset, length);
+        if (read < 0 && getChecksum().getValue() != written.getValue()) {
+          throw new IOException("Ferberite: a spill's CRC-32 does not match");
+        }
+        return read;
+      }
+    };
   }
 
   void delete() {

@@ -257,7 +257,8 @@ class ClusterTest {
     spark.sql("select id % 500 key, id from range(0, 30000, 1, 3)").write().parquet(input);
     Dataset<Row> batch = spark.session().read().parquet(input);
     var schema = batch.schema();
-    Function<Dataset<Row>, List<String>> lines = rows -> sorted(rows.javaRDD().map(row -> row.mkString(" ")));
+    Function<Dataset<Row>, List<String>> lines =
+        rows -> sorted(rows.javaRDD().map(row -> row.mkString(" ")));
     List<String> stock = spark.onStock(() -> lines.call(batch.groupBy("key").sum("id")));
     cluster.submit(spark, "spark.sql.shuffle.partitions=3");
     var sums =

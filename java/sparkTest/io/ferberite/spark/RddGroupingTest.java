@@ -1,6 +1,8 @@
 package io.ferberite.spark;
 
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -110,6 +112,14 @@ class RddGroupingTest extends RddFixture {
                       },
                       2));
     }
+  }
+
+  @Test
+  void aNullInPlaceOfAPairFailsAsOnStock() {
+    Pairs pairs = (random, i) -> i == 5 ? null : new Tuple2<>(new Fields.Thing(i), 1);
+    var failure =
+        assertThrows(Exception.class, generate(1, 9, pairs).reduceByKey((a, b) -> a)::count);
+    assertInstanceOf(NullPointerException.class, failure.getCause());
   }
 
   @Test

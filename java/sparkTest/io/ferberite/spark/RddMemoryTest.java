@@ -1,14 +1,22 @@
 package io.ferberite.spark;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.bridge.NativeLibrary;
+import java.io.File;
+import java.io.IOException;
 import java.io.Serializable;
+import org.junit.jupiter.api.function.Executable;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.StreamSupport;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskContextImpl;
@@ -146,6 +154,81 @@ class RddMemoryTest extends RddFixture {
     }
     assertEquals(0, memory.getMemoryConsumptionForThisTask());
     assertEquals(0, NativeLibrary.reservedBytes());
+  }
+
+  /**
+   * Sorts by hand, with a spill for every 50 pairs, and runs the step while the spills are there.
+   */
+  private static void whileSpilled(String setting, Executable step) throws Throwable {
+    spark.use(
+        setting,
+        "spark.shuffle.spill.compress=false",
+        "spark.shuffle.compress=false",
+        "spark.shuffle.spill.numElementsForceSpillThreshold=50");
+    var sorted = generate(1, 0, null).repartitionAndSortWithinPartitions(new One());
+    HandRun<Object> shuffle = new HandRun<>(HandRun.shuffleOf(sorted.rdd()), 1);
+    try (TestTask task = new TestTask()) {
+      shuffle.write(
+          0,
+          task,
+          HandRun.iterate(IntStream.range(0, 200).mapToObj(i -> new Tuple2<>(-i, "marker " + i))));
+      var pairs = shuffle.open(task, 0, 1, 0, 1);
+      assertEquals(4, spark.localFiles("temp_.*").size());
+      step.execute();
+      assertEquals(200, pairs.size());
+    }
+  }
+
+  @Test
+  void spillsOfASortAreEncrypted() throws Throwable {
+    whileSpilled(
+        "spark.io.encryption.enabled=true",
+        () -> {
+          for (File file : spark.localFiles(".*")) {
+            assertFalse(
+                Files.readString(file.toPath(), StandardCharsets.ISO_8859_1).contains("marker"));
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"marker 7>marker 8", "marker 7>", "^.>\u008c", "(?s)..$>"})
+  void aDamagedSpillOfASortFailsTheTask(String change) {
+    String[] parts = change.split(">", -1);
+    Executable damage =
+        () -> {
+          for (File file : spark.localFiles("temp_.*")) {
+            String bytes = Files.readString(file.toPath(), StandardCharsets.ISO_8859_1);
+            Files.writeString(
+                file.toPath(), bytes.replaceFirst(parts[0], parts[1]), StandardCharsets.ISO_8859_1);
+          }
+        };
+    assertThrows(IOException.class, () -> whileSpilled(JAVA, damage));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {PairSorter.MAX_RECORD_BYTES - 6, PairSorter.MAX_RECORD_BYTES - 5})
+  void pairsOfEverySizeUpToTheLimitAndOneByteOverAreGrouped(int mostBytes) throws Exception {
+    spark.use(LITTLE_MEMORY);
+    Pairs pairs =
+        (random, i) ->
+            new Tuple2<>(
+                i % 77,
+                new byte
+                    [i < 1500
+                        ? i * 11 % (mostBytes - 9)
+                        : Math.min(mostBytes, mostBytes - 1590 + i)]);
+    assertSame(
+        "sizes",
+        false,
+        () ->
+            generate(1, 1600, pairs)
+                .groupByKey(1)
+                .mapValues(
+                    group ->
+                        StreamSupport.stream(group.spliterator(), false)
+                            .map(value -> ((byte[]) value).length)
+                            .toList()));
   }
 
   @Test

@@ -2,11 +2,13 @@ package io.ferberite.spark;
 
 import static io.ferberite.Unsupported.onUnsupportedPlatform;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.esotericsoftware.kryo.Kryo;
+import io.ferberite.Unsupported;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -18,6 +20,9 @@ import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.rdd.ShuffledRDD;
 import org.apache.spark.serializer.JavaSerializer;
 import org.apache.spark.serializer.KryoRegistrator;
+import org.apache.spark.shuffle.ShuffleHandle;
+import org.apache.spark.shuffle.ShuffleWriter;
+import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.util.MutablePair;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -83,6 +88,46 @@ class RddTransportTest extends RddFixture {
           Comparator.<Tuple2<Object, Object>>comparingInt(pair -> (int) pair._1() % partitionCount);
       assertTrue(pairs.stream().sorted(byPartition).toList().equals(shuffle.readAll(task)));
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {200, 230})
+  void anObjectMayBeReusedWhereStockAllowsIt(int partitionCount) {
+    spark.use(
+        KRYO,
+        "spark.kryo.registrator=" + WithoutAutoReset.class.getName(),
+        "spark.kryo.referenceTracking=false",
+        "spark.shuffle.sort.bypassMergeThreshold=" + partitionCount);
+    int[] reused = {0};
+    Pairs pairs =
+        (random, i) -> {
+          reused[0] = i;
+          return new Tuple2<>(i, reused);
+        };
+    var shuffled = generate(1, 700, pairs).partitionBy(new HashPartitioner(partitionCount));
+    assertEquals(
+        700, shuffled.filter(pair -> pair._1().equals(((int[]) pair._2())[0])).coalesce(1).count());
+  }
+
+  @Test
+  void aHandleSurvivesManyTripsAndASecondCopyOfItsClass() throws Exception {
+    RowShuffle shuffle = new RowShuffle(spark, 1, 2);
+    var java = new JavaSerializer(SparkEnv.get().conf()).newInstance();
+    Object handle = shuffle.dependency.shuffleHandle();
+    try (var second = Unsupported.secondCopy()) {
+      for (int trip = 0; trip < 4; trip++) {
+        handle = java.deserialize(java.serialize(handle, ANY), second, ANY);
+      }
+    }
+    assertNotEquals(FerberiteHandle.class, handle.getClass());
+    try (TestTask task = new TestTask()) {
+      var metrics = task.context.taskMetrics().shuffleWriteMetrics();
+      ShuffleWriter<Object, InternalRow> writer =
+          shuffle.manager.getWriter((ShuffleHandle) handle, 0, task.context, metrics);
+      writer.write(shuffle.records(1, 2, 3, 4));
+      shuffle.register(0, writer.stop(true).get());
+    }
+    shuffle.assertHolds(0, 1, 2, 3, 4);
   }
 
   public static final class WithoutAutoReset implements KryoRegistrator {
