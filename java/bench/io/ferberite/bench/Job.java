@@ -16,6 +16,18 @@ enum Job {
   RDD_TERASORT(Group.RDD, "TeraSort shape, own comparator, 10 M"),
   RDD_PARTITION(Group.RDD, "partitionBy, 20 M (Long, String), 400 parts"),
   RDD_GROUP(Group.RDD, "groupByKey, 10 M (Long, String), 1 M keys"),
+  ROWS_NOISE(Group.ROWS, "8 random longs, 5 M rows"),
+  ROWS_STRINGS(Group.ROWS, "strings of 2 KB, 400,000 rows"),
+  ROWS_COLUMNS(Group.ROWS, "300 columns, 200,000 rows"),
+  ROWS_NESTED(Group.ROWS, "an array, a map and a struct, 2 M rows"),
+  ROWS_SPARSE(Group.ROWS, "a row or two per block, 10,000 partitions"),
+  ROWS_SINGLE(Group.ROWS, "one partition, 15 M rows"),
+  ROWS_ZSTD(Group.ROWS, "zstd, numbers and text, 5 M rows"),
+  PAIRS_FEW(Group.PAIRS, "reduceByKey, 40 M, 100 keys"),
+  PAIRS_PRESORTED(Group.PAIRS, "sortByKey, 5 M already in order"),
+  PAIRS_TUPLES(Group.PAIRS, "reduceByKey, 2 M, pairs as keys"),
+  PAIRS_OBJECTS(Group.PAIRS, "groupByKey, 2 M objects, Java serialization"),
+  PAIRS_JOIN(Group.PAIRS, "join, 1 M (Long, String) each side"),
   MR_TERASORT(Group.MAPREDUCE, "TeraSort shape, 10 M"),
   MR_LONGS(Group.MAPREDUCE, "random long keys, 24 M"),
   MR_URLS(Group.MAPREDUCE, "URL keys, 10 M"),
@@ -35,6 +47,10 @@ enum Job {
     SQL,
     QUERY,
     RDD,
+    /** SQL shapes that suit Ferberite least. */
+    ROWS,
+    /** The same for RDDs. */
+    PAIRS,
     MAPREDUCE,
     SNAPPY,
     SECONDARY,
@@ -89,7 +105,7 @@ enum Job {
   }
 
   Workload open(Engine engine) {
-    if (group == Group.RDD) {
+    if (group == Group.RDD || group == Group.PAIRS) {
       return new RddWorkload(this, engine);
     }
     return isMapReduce() ? new MapReduceWorkload(this, engine) : new SqlWorkload(this, engine);

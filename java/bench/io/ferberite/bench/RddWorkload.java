@@ -1,5 +1,7 @@
 package io.ferberite.bench;
 
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -52,6 +54,18 @@ final class RddWorkload extends SparkWorkload {
                   String.class,
                   (random, i) -> new Tuple2<>(random.nextLong(), "value-" + i))
               .partitionBy(new HashPartitioner(400));
+      case PAIRS_FEW ->
+          generate(40, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i)).reduceByKey(Long::sum, MAPS);
+      case PAIRS_PRESORTED ->
+          generate(5, long.class, long.class, (random, i) -> new Tuple2<>(i, i)).sortByKey(true, MAPS);
+      case PAIRS_TUPLES ->
+          generate(2, Object.class, long.class, (random, i) -> new Tuple2<>(new Tuple2<>(random.nextInt(999), "k" + i % 300), i)).reduceByKey(Long::sum, MAPS);
+      case PAIRS_OBJECTS ->
+          generate(2, long.class, Item.class, (random, i) -> new Tuple2<>(random.nextLong(200_000), new Item("item", i))).groupByKey(MAPS);
+      case PAIRS_JOIN -> {
+        var side = generate(1, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
+        yield side.join(side, MAPS);
+      }
       default ->
           generate(
                   10,
@@ -106,7 +120,7 @@ final class RddWorkload extends SparkWorkload {
   /** A sum of the pairs' hashes, and for a sort also the number of keys that are out of order. */
   @Override
   String digest() {
-    boolean sorts = job == Job.RDD_SORT || job == Job.RDD_TERASORT;
+    boolean sorts = job == Job.RDD_SORT || job == Job.PAIRS_PRESORTED || job == Job.RDD_TERASORT;
     return shuffled()
         .mapPartitions(
             pairs -> {
@@ -139,6 +153,26 @@ final class RddWorkload extends SparkWorkload {
       return sum;
     }
     return field instanceof byte[] bytes ? Arrays.hashCode(bytes) : field.hashCode();
+  }
+
+  private static final class Item implements Serializable {
+    private final String name;
+    private final long number;
+
+    Item(String name, long number) {
+      this.name = name;
+      this.number = number;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Item item && item.name.equals(name) && item.number == number;
+    }
+
+    @Override
+    public int hashCode() {
+      return Objects.hash(name, number);
+    }
   }
 
   private static final class Unsigned implements Comparator<byte[]>, Serializable {

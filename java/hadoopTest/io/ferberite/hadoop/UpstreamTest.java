@@ -54,6 +54,7 @@ class UpstreamTest {
         "mapred.TestMerge",
         "mapreduce.TestLargeSort",
         "mapreduce.TestMRIntermediateDataEncryption",
+        // Its combiner cannot be constructed, on stock either, and it ignores the job's failure.
         "mapreduce.v2.TestMRAppWithCombiner",
         "mapreduce.v2.TestUberAM"
       })
@@ -65,7 +66,7 @@ class UpstreamTest {
     // Some start a cluster, and then run their jobs in this JVM.
     boolean merged = Handles.next() > before + 1;
     for (File log : Leaks.filesIn(logs)) {
-      merged |= Files.readString(log.toPath()).contains("Native_mergerNext");
+      merged |= Files.readString(log.toPath()).contains("Native_mergerReset");
     }
     assertTrue(merged, "the engine did not run");
   }
