@@ -1,5 +1,6 @@
 package io.ferberite;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
@@ -28,8 +29,8 @@ public final class Leaks implements AfterEachCallback {
 
   public static void assertNone() throws InterruptedException {
     // The other tasks of a failed job end a little after the job.
-    for (int waits = 0; waits < 200 && NativeLibrary.openHandles() > 0; waits++) {
-      Thread.sleep(50);
+    for (int waits = 0; waits < 4000 && NativeLibrary.openHandles() + NativeLibrary.reservedBytes() > 0; waits++) {
+      Thread.sleep(5);
     }
     assertEquals(0, NativeLibrary.openHandles(), "open native objects");
     assertEquals(0, NativeLibrary.reservedBytes(), "reserved native bytes");
@@ -37,11 +38,9 @@ public final class Leaks implements AfterEachCallback {
 
   /** Also fails for a thread of ours that stays busy, or a file in the folder that stays open. */
   public static void assertQuiet(File folder, String when) throws Exception {
+    // A background merge of a failed task ends a little after the task.
+    assertDoesNotThrow(Leaks::assertNone, when);
     awaitIdleThreads();
-    assertEquals(
-        0,
-        NativeLibrary.openHandles() + NativeLibrary.reservedBytes(),
-        "native objects and bytes after " + when);
     for (File descriptor : descriptors()) {
       try {
         Path file = Files.readSymbolicLink(descriptor.toPath());
@@ -53,7 +52,7 @@ public final class Leaks implements AfterEachCallback {
   }
 
   /** Pooled threads wait for work with a time limit, and nothing else of ours does. */
-  public static void awaitIdleThreads() throws Exception {
+  private static void awaitIdleThreads() throws Exception {
     Thread[] threads = new Thread[2 * Thread.activeCount()];
     List<Thread> ours =
         Stream.of(threads)

@@ -1,18 +1,18 @@
 package io.ferberite.bench;
 
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.api.java.JavaSparkContext;
+import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.reflect.ClassTag;
 import scala.reflect.ClassTag$;
@@ -55,15 +55,28 @@ final class RddWorkload extends SparkWorkload {
                   (random, i) -> new Tuple2<>(random.nextLong(), "value-" + i))
               .partitionBy(new HashPartitioner(400));
       case PAIRS_FEW ->
-          generate(40, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i)).reduceByKey(Long::sum, MAPS);
+          generate(40, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i))
+              .reduceByKey(Long::sum, MAPS);
       case PAIRS_PRESORTED ->
-          generate(5, long.class, long.class, (random, i) -> new Tuple2<>(i, i)).sortByKey(true, MAPS);
+          generate(5, long.class, long.class, (random, i) -> new Tuple2<>(i, i))
+              .sortByKey(true, MAPS);
       case PAIRS_TUPLES ->
-          generate(2, Object.class, long.class, (random, i) -> new Tuple2<>(new Tuple2<>(random.nextInt(999), "k" + i % 300), i)).reduceByKey(Long::sum, MAPS);
+          generate(
+                  2,
+                  Object.class,
+                  long.class,
+                  (random, i) -> new Tuple2<>(new Tuple2<>(random.nextInt(999), "k" + i % 300), i))
+              .reduceByKey(Long::sum, MAPS);
       case PAIRS_OBJECTS ->
-          generate(2, long.class, Item.class, (random, i) -> new Tuple2<>(random.nextLong(200_000), new Item("item", i))).groupByKey(MAPS);
+          generate(
+                  2,
+                  long.class,
+                  Item.class,
+                  (random, i) -> new Tuple2<>(random.nextLong(200_000), new Item("item", i)))
+              .groupByKey(MAPS);
       case PAIRS_JOIN -> {
-        var side = generate(1, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
+        var side =
+            generate(1, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
         yield side.join(side, MAPS);
       }
       default ->

@@ -12,7 +12,11 @@ abstract class SparkWorkload extends Workload {
   private final AtomicLong shuffleBytes = new AtomicLong();
 
   SparkWorkload(Job job, Engine engine) {
-    spark = builder(engine).config("spark.io.encryption.enabled", job.isEncrypted()).config("spark.io.compression.codec", job == Job.ROWS_ZSTD ? "zstd" : "lz4").getOrCreate();
+    spark =
+        builder(engine)
+            .config("spark.io.encryption.enabled", job.isEncrypted())
+            .config("spark.io.compression.codec", job == Job.ROWS_ZSTD ? "zstd" : "lz4")
+            .getOrCreate();
     spark
         .sparkContext()
         .addSparkListener(

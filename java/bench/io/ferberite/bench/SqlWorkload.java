@@ -38,7 +38,12 @@ final class SqlWorkload extends SparkWorkload {
       case ROWS_STRINGS -> generated(400_000, 200, "repeat(md5(string(id)), 64)");
       case ROWS_COLUMNS -> generated(200_000, 200, numbered(300, "id % (# + 2)"));
       case ROWS_NESTED ->
-          generated(2_000_000, 200, "array(id, id % 9, 7)", "map('k', string(id % 999))", "struct(id / 3, 'text')");
+          generated(
+              2_000_000,
+              200,
+              "array(id, id % 9, 7)",
+              "map('k', string(id % 999))",
+              "struct(id / 3, 'text')");
       case ROWS_SPARSE -> generated(120_000, 10_000, "string(id)");
       case ROWS_SINGLE -> generated(15_000_000, 1, "hash(id) % 1000");
       case ROWS_ZSTD -> generated(5_000_000, 200, "hash(id) % 1000", "'item ' || id % 50000");
@@ -47,12 +52,15 @@ final class SqlWorkload extends SparkWorkload {
   }
 
   private Dataset<Row> generated(int rows, int partitions, String... columns) {
-    String query = "select id, " + String.join(", ", columns) + " from range(0, " + rows + ", 1, 8)";
+    String query =
+        "select id, " + String.join(", ", columns) + " from range(0, " + rows + ", 1, 8)";
     return spark.sql(query).repartition(partitions, col("id"));
   }
 
   private static String[] numbered(int count, String pattern) {
-    return IntStream.range(0, count).mapToObj(i -> pattern.replace("#", "" + i)).toArray(String[]::new);
+    return IntStream.range(0, count)
+        .mapToObj(i -> pattern.replace("#", "" + i))
+        .toArray(String[]::new);
   }
 
   private Dataset<Row> table(String name) {

@@ -45,7 +45,8 @@ class PySparkTest {
             List.of(
                 "--conf", "spark.eventLog.enabled=true", "--conf", "spark.eventLog.dir=" + events),
             List.of("--conf", "spark.ui.port=0", "--conf", "spark.sql.shuffle.partitions=4"),
-            Path.of(PySparkTest.class.getResource("/app.py").toURI()), folder.resolve("seen"))) {
+            Path.of(PySparkTest.class.getResource("/app.py").toURI()),
+            folder.resolve("seen"))) {
       String ui = application.awaitOutput("(?<=The UI is at )http\\S+(?=\\n)");
       id = find("local-\\d+", get(ui + "/api/v1/applications"));
       assertPagesShowNotes(ui, ui + "/api/v1/applications/" + id);

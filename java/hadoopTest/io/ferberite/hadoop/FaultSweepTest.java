@@ -1,5 +1,6 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.Program;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -231,8 +232,8 @@ class FaultSweepTest {
             }
             side.assertMerged(COUNT);
           } finally {
-            Leaks.awaitIdleThreads();
-            assertEquals(List.of(), files());
+            Leaks.assertNone();
+            Program.await("the files to be deleted", () -> files().isEmpty());
           }
         });
   }

@@ -13,8 +13,6 @@ import org.apache.spark.shuffle.ShuffleWriteMetricsReporter;
 import org.apache.spark.shuffle.ShuffleWriter;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * The value of {@code spark.shuffle.manager}.
@@ -32,10 +30,11 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
     settings = new Settings(conf);
     if (settings.isOnDriver() && Internals.hostMismatch() == null) {
       // Under userClassPathFirst, a logger of our own would miss Spark's configuration.
-      log().info(
-          "Ferberite {}, with up to {} MiB of native memory for each executor",
-          NativeLibrary.VERSION,
-          settings.executorsMemoryCapBytes() >> 20);
+      log()
+          .info(
+              "Ferberite {}, with up to {} MiB of native memory for each executor",
+              NativeLibrary.VERSION,
+              settings.executorsMemoryCapBytes() >> 20);
     }
   }
 

@@ -40,10 +40,11 @@ import scala.collection.Iterator;
 @Tag("scalable")
 class FaultSweepTest {
   private static final int COUNT = 300;
+  private static final String SPILL_AT = "spark.shuffle.spill.maxSizeInBytesForSpillThreshold=";
 
   @RegisterExtension
   static final LocalSpark spark =
-      new LocalSpark(Settings.MEMORY + "=6m", "spark.shuffle.spill.compress=false");
+      new LocalSpark(Settings.MEMORY + "=6m", "spark.shuffle.spill.compress=false", SPILL_AT + "500k");
 
   enum Route {
     ROWS,
@@ -256,7 +257,7 @@ class FaultSweepTest {
     this.answer = answer;
     // With little native memory, most requests are for the heap.
     for (String memory : List.of("6m", "40m")) {
-      spark.use(Settings.MEMORY + "=" + memory);
+      spark.use(Settings.MEMORY + "=" + memory, SPILL_AT + "1g");
       for (Route route : Route.values()) {
         sweep(route, Step.REQUEST);
       }
