@@ -29,7 +29,9 @@ public final class Leaks implements AfterEachCallback {
 
   public static void assertNone() throws InterruptedException {
     // The other tasks of a failed job end a little after the job.
-    for (int waits = 0; waits < 4000 && NativeLibrary.openHandles() + NativeLibrary.reservedBytes() > 0; waits++) {
+    for (int waits = 0;
+        waits < 4000 && NativeLibrary.openHandles() + NativeLibrary.reservedBytes() > 0;
+        waits++) {
       Thread.sleep(5);
     }
     assertEquals(0, NativeLibrary.openHandles(), "open native objects");

@@ -1,6 +1,5 @@
 package io.ferberite.hadoop;
 
-import io.ferberite.Program;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
@@ -8,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import io.ferberite.Faults;
 import io.ferberite.Faults.Step;
 import io.ferberite.Leaks;
+import io.ferberite.Program;
 import io.ferberite.hadoop.ReduceSide.Output;
 import java.io.File;
 import java.io.FileOutputStream;

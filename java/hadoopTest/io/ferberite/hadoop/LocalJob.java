@@ -106,6 +106,8 @@ final class LocalJob {
     }
     if (sides == Sides.NEITHER || sides == Sides.MAP) {
       job.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, Shuffle.class.getName());
+      // Stock's own merge within memory fails on some jobs.
+      job.setBoolean(MRJobConfig.REDUCE_MEMTOMEM_ENABLED, false);
     }
     if (api == Api.OLD) {
       job.setInputFormat(OldInput.class);

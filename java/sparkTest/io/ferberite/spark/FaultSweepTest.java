@@ -44,7 +44,8 @@ class FaultSweepTest {
 
   @RegisterExtension
   static final LocalSpark spark =
-      new LocalSpark(Settings.MEMORY + "=6m", "spark.shuffle.spill.compress=false", SPILL_AT + "500k");
+      new LocalSpark(
+          Settings.MEMORY + "=6m", "spark.shuffle.spill.compress=false", SPILL_AT + "500k");
 
   enum Route {
     ROWS,
