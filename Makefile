@@ -66,6 +66,8 @@ test-valgrind: tools
 
 FUZZ_SECONDS := 120
 
+# With link-time optimization, the engine itself would not be instrumented.
+fuzz: export CARGO_PROFILE_RELEASE_LTO := off
 fuzz: tools
 	for target in $$(cargo fuzz list); do \
 	  cargo fuzz run --sanitizer none --features link $$target -- -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=256 || exit; \
