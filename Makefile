@@ -70,7 +70,7 @@ FUZZ_SECONDS := 120
 fuzz: export CARGO_PROFILE_RELEASE_LTO := off
 fuzz: tools
 	for target in $$(cargo fuzz list); do \
-	  cargo fuzz run --sanitizer none --features link $$target -- -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=256 || exit; \
+	  cargo fuzz run --target-dir target/fuzz --sanitizer none --features link $$target -- -max_total_time=$(FUZZ_SECONDS) -malloc_limit_mb=256 || exit; \
 	done
 
 lint: tools

@@ -11,6 +11,7 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.function.Executable;
 
 /** Runs a job again and again, failing a later step of one kind each time. */
@@ -30,8 +31,8 @@ public final class Faults {
   }
 
   private static final AtomicLong COUNTDOWN = new AtomicLong(-1);
+  private static final AtomicReference<Exception> INJECTED = new AtomicReference<>();
   private static volatile Step armed;
-  private static volatile Exception injected;
 
   private Faults() {}
 
@@ -53,7 +54,7 @@ public final class Faults {
 
   /** Marks an exception as the one that the job may end with. */
   public static <T extends Exception> T inject(T failure) {
-    injected = failure;
+    INJECTED.set(failure);
     return failure;
   }
 
@@ -76,7 +77,7 @@ public final class Faults {
     Path mmapCountdown = Path.of(System.getenv("MMAP_COUNTDOWN"));
     for (long number = 0; ; number += THOROUGH ? 1 : 1 + number / 3) {
       armed = step;
-      injected = null;
+      INJECTED.set(null);
       COUNTDOWN.set(number);
       if (step == Step.ALLOCATION) {
         Files.writeString(mmapCountdown, Long.toString(number));
@@ -104,9 +105,9 @@ public final class Faults {
 
   private static boolean isTheFault(Step step, Throwable failure) {
     if (failure == null || step == Step.CALLBACK) {
-      return failure != null && failure == injected;
+      return failure != null && failure == INJECTED.get();
     }
     boolean refused = step == Step.ALLOCATION && failure instanceof NativeMemoryError;
-    return refused || failure == injected || isTheFault(step, failure.getCause());
+    return refused || failure == INJECTED.get() || isTheFault(step, failure.getCause());
   }
 }

@@ -48,7 +48,7 @@ public final class Leaks implements AfterEachCallback {
         Path file = Files.readSymbolicLink(descriptor.toPath());
         assertFalse(file.startsWith(folder.toPath()), file + " is open after " + when);
       } catch (NoSuchFileException closedSince) {
-        continue;
+        // Such as the one that listed them.
       }
     }
   }

@@ -4,10 +4,12 @@ import io.ferberite.bridge.HostMembers;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -71,14 +73,17 @@ final class Internals {
     if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
       return "a known constructor of ExternalSorter";
     }
+    return !HAS_SQL || rowSerializerHasFields() ? null : "the fields of UnsafeRowSerializer";
+  }
+
+  private static boolean rowSerializerHasFields() {
     try {
-      if (HAS_SQL) {
-        Class.forName(ROW_SERIALIZER).getDeclaredField("numFields");
-        Class.forName(ROW_SERIALIZER).getDeclaredField("dataSize");
-      }
-      return null;
-    } catch (ReflectiveOperationException absent) {
-      return "the fields of UnsafeRowSerializer";
+      return Arrays.stream(Class.forName(ROW_SERIALIZER).getDeclaredFields())
+          .map(Field::getName)
+          .collect(Collectors.toList())
+          .containsAll(Arrays.asList("numFields", "dataSize"));
+    } catch (ClassNotFoundException absent) {
+      return false;
     }
   }
 
