@@ -44,7 +44,7 @@ final class SqlWorkload extends SparkWorkload {
               "array(id, id % 9, 7)",
               "map('k', string(id % 999))",
               "struct(id / 3, 'text')");
-      case ROWS_SPARSE -> generated(120_000, 10_000, "string(id)");
+      case ROWS_SPARSE -> generated(120_000, 10_000, "string(id) text");
       case ROWS_SINGLE -> generated(15_000_000, 1, "hash(id) % 1000");
       case ROWS_ZSTD -> generated(5_000_000, 200, "hash(id) % 1000", "'item ' || id % 50000");
       default -> demo();
