@@ -22,8 +22,8 @@ FETCH := micromamba create --yes --quiet --no-deps --channel conda-forge --prefi
 sysroot = $(CURDIR)/.tools/glibc-$(1)/$(1)-conda-linux-gnu/sysroot
 emulator = qemu-$(1) -L $(call sysroot,$(1)) -E LD_LIBRARY_PATH=$(call sysroot,$(1))/lib64
 
-.PHONY: jar dist libraries demo bench bench-scale launchers test test-all test-emulated test-valgrind
-.PHONY: fuzz lint format clean tools
+.PHONY: jar dist libraries demo bench bench-scale launchers test test-oldest test-all
+.PHONY: test-emulated test-valgrind fuzz lint format clean tools
 
 jar: tools
 	@$(GRADLE) --quiet jar
@@ -49,6 +49,9 @@ bench-scale: launchers
 test: tools
 	cargo test --locked
 	$(GRADLE) $(GRADLE_FLAGS) --continue check
+
+test-oldest: tools
+	$(GRADLE) $(GRADLE_FLAGS) --continue checkOldest
 
 test-all: test-emulated test-valgrind .tools/java8 .tools/java25 .tools/python
 	cargo test --locked
