@@ -22,7 +22,7 @@ FETCH := micromamba create --yes --quiet --no-deps --channel conda-forge --prefi
 sysroot = $(CURDIR)/.tools/glibc-$(1)/$(1)-conda-linux-gnu/sysroot
 emulator = qemu-$(1) -L $(call sysroot,$(1)) -E LD_LIBRARY_PATH=$(call sysroot,$(1))/lib64
 
-.PHONY: jar dist libraries demo bench bench-scale launchers test test-oldest test-all
+.PHONY: jar dist libraries demo bench bench-scale demoLaunchers benchLaunchers test test-oldest test-all
 .PHONY: test-emulated test-valgrind fuzz lint format clean tools
 
 jar: tools
@@ -37,13 +37,13 @@ libraries: tools .tools/zig
 	rustup target add $(LINUX_TARGETS:.2.17=) aarch64-apple-darwin
 	$(ZIGBUILD) build --release --locked $(addprefix --target ,$(LINUX_TARGETS) aarch64-apple-darwin)
 
-demo: launchers
+demo: demoLaunchers
 	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Demo
 
-bench: launchers
+bench: benchLaunchers .tools/python
 	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Benchmark
 
-bench-scale: launchers
+bench-scale: demoLaunchers
 	@"$(JAVA)" @build/bench/spark.args io.ferberite.bench.Scale
 
 test: tools
@@ -88,9 +88,9 @@ format: tools
 clean:
 	rm -rf build target
 
-launchers: tools
+demoLaunchers benchLaunchers: tools
 	@echo 'Building. The first build also downloads the hosts, and takes a few minutes.'
-	@$(GRADLE) --quiet benchLaunchers
+	@$(GRADLE) --quiet $@
 
 tools: $(FETCHED_GRADLE)
 	@command -v cargo >/dev/null || { echo 'Rust is missing: install it with rustup.' >&2; exit 1; }

@@ -1,6 +1,8 @@
 package io.ferberite.bench;
 
+import java.io.ObjectOutputStream;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -12,27 +14,51 @@ import java.util.regex.Pattern;
 /** {@code make bench}. The method is in docs/performance.md. */
 public final class Benchmark {
   static final double TPCH_SCALE = 2;
-  private static final int RUNS = 3;
+
+  private static final Path RESULTS = Launcher.DIRECTORY.resolve("results");
 
   private Benchmark() {}
 
   public static void main(String[] arguments) throws Exception {
-    Map<Job.Group, List<Comparison>> groups = new EnumMap<>(Job.Group.class);
+    Files.createDirectories(RESULTS);
     for (Job job : chosenJobs()) {
-      if (job.label().contains("sql")) {
+      if (job.family() == Job.Family.SQL || job == Job.JOIN_ORDERS) {
         Launcher.prepareTpch(TPCH_SCALE);
+      } else if (job.family() == Job.Family.TPCH) {
+        Launcher.prepareTpch(TpchWorkload.SCALE);
       }
-      groups.computeIfAbsent(job.group, key -> new ArrayList<>()).add(Launcher.compare(job, RUNS));
+      List<Comparison> rows = Launcher.compare(job);
+      try (var out = new ObjectOutputStream(Files.newOutputStream(RESULTS.resolve(job.label())))) {
+        out.writeObject(rows);
+      }
     }
-    StringBuilder report = new StringBuilder();
-    groups.values().forEach(rows -> report.append('\n').append(Table.render(rows)));
-    System.out.print(report);
-    Files.writeString(Launcher.DIRECTORY.resolve("results.md"), report);
+    report();
+  }
+
+  /** Shows the latest result of every job that has run, so the benchmark can be run in parts. */
+  private static void report() throws Exception {
+    Map<Job.Family, List<Comparison>> families = new EnumMap<>(Job.Family.class);
+    for (Job job : Job.values()) {
+      Path result = RESULTS.resolve(job.label());
+      if (Files.exists(result)) {
+        families
+            .computeIfAbsent(job.family(), key -> new ArrayList<>())
+            .addAll(Launcher.readList(result, Comparison.class));
+      }
+    }
+    StringBuilder tables = new StringBuilder();
+    families.forEach(
+        (family, rows) -> tables.append("\n## " + family.title + "\n\n" + Table.render(rows)));
+    System.out.print(tables);
+    Files.writeString(Launcher.DIRECTORY.resolve("results.md"), tables);
+    Files.writeString(Launcher.DIRECTORY.resolve("speed.svg"), Chart.render(families));
+    System.out.println("\nThe tables and a chart are in build/bench: results.md and speed.svg.");
   }
 
   /** JOBS lists jobs by name, or whole families by their first word. */
   private static List<Job> chosenJobs() {
-    List<Job> all = Arrays.stream(Job.values()).filter(job -> job.group != Job.Group.DEMO).toList();
+    List<Job> all =
+        Arrays.stream(Job.values()).filter(job -> job.family() != Job.Family.DEMO).toList();
     String wanted = System.getenv().getOrDefault("FERBERITE_JOBS", "").toLowerCase(Locale.ROOT);
     List<Job> chosen = new ArrayList<>();
     for (String word : Pattern.compile("[,\\s]+").splitAsStream(wanted.strip()).toList()) {
@@ -42,7 +68,7 @@ public final class Benchmark {
                   job ->
                       word.isEmpty()
                           || job.label().equals(word)
-                          || job.label().replaceFirst("-.*", "").equals(word))
+                          || job.family().name().equalsIgnoreCase(word))
               .toList();
       if (matches.isEmpty()) {
         System.err.println("No job " + word + ". Try " + all.stream().map(Job::label).toList());

@@ -1,10 +1,17 @@
 package io.ferberite.bench;
 
+import java.io.Serializable;
+import java.util.function.ToDoubleFunction;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** A job's measurements on each engine. */
-record Comparison(Job job, Map<Engine, Measurement> results) {
+record Comparison(Job job, String title, Map<Engine, Measurement> results) implements Serializable {
+  static double geometricMean(List<Comparison> rows, ToDoubleFunction<Comparison> ratio) {
+    return Math.exp(rows.stream().mapToDouble(ratio).map(Math::log).sum() / rows.size());
+  }
+
   Measurement on(Engine engine) {
     return Objects.requireNonNull(results.get(engine));
   }
@@ -21,11 +28,12 @@ record Comparison(Job job, Map<Engine, Measurement> results) {
     return stock().seconds() / ours().seconds();
   }
 
-  /** Not a number for a job without a floor. */
+
   double floorSeconds() {
-    return results.containsKey(Engine.FLOOR) ? on(Engine.FLOOR).seconds() : Double.NaN;
+    return on(Engine.FLOOR).seconds();
   }
 
+  /** Not a number for a job that tuned stock does not run. */
   double tunedReduceSeconds() {
     return results.containsKey(Engine.TUNED) ? on(Engine.TUNED).reduceSeconds() : Double.NaN;
   }

@@ -9,7 +9,6 @@ public final class Demo {
   static final String INPUT = System.getenv().getOrDefault("FERBERITE_INPUT", "");
   static final String KEY = System.getenv().getOrDefault("FERBERITE_KEY", "");
 
-  private static final int RUNS = 3;
 
   private Demo() {}
 
@@ -18,11 +17,11 @@ public final class Demo {
       Launcher.prepareTpch(TPCH_SCALE);
     }
     System.out.println(
-        "Each engine checks its result and warms up, and is then timed " + RUNS + " times.");
+        "Each engine checks its result and warms up, and is then timed.");
     List<Comparison> rows = new ArrayList<>();
-    rows.add(Launcher.compare(Job.DEMO_SQL, RUNS));
+    rows.addAll(Launcher.compare(Job.DEMO_SQL));
     if (INPUT.isEmpty()) {
-      rows.add(Launcher.compare(Job.DEMO_MAPREDUCE, RUNS));
+      rows.addAll(Launcher.compare(Job.DEMO_MR));
     }
     System.out.print("\nThe results are equal.\n\n" + Table.render(rows));
   }

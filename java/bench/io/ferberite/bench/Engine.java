@@ -6,6 +6,8 @@ enum Engine {
   /** Stock MapReduce, set to keep all of a reduce task's input in its heap. */
   TUNED,
   FERBERITE,
+  /** DataFusion Comet, which replaces the scan and the operators as well as the shuffle. */
+  COMET,
   /** Consumes the map output and moves nothing. Job time less this is the shuffle's cost. */
   FLOOR
 }

@@ -1,69 +1,158 @@
 package io.ferberite.bench;
 
+import static io.ferberite.bench.Engine.COMET;
+import static io.ferberite.bench.Engine.FERBERITE;
+import static io.ferberite.bench.Engine.FLOOR;
+import static io.ferberite.bench.Engine.STOCK;
+import static io.ferberite.bench.Job.Api.MAPRED;
+import static io.ferberite.bench.Job.Api.MAPREDUCE;
+import static io.ferberite.bench.Job.Api.PYSPARK;
+import static io.ferberite.bench.Job.Api.QUERIES;
+import static io.ferberite.bench.Job.Api.RDD;
+import static io.ferberite.bench.Job.Api.SQL;
+
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
 
-/** The jobs of the benchmark and the demo. */
+/** The jobs of the benchmark and the demo. The first word of a name is the job's family. */
 enum Job {
-  SQL_WIDE(Group.SQL, "lineitem, 16 columns, 200 partitions"),
-  SQL_NUMERIC(Group.SQL, "5 numeric columns, 200 partitions"),
-  SQL_NUMERIC_2000(Group.SQL, "5 numeric columns, 2,000 partitions"),
-  SQL_SMALL(Group.SQL, "200,000 rows in 100 maps, 200 partitions"),
-  SQL_JOIN(Group.QUERY, "lineitem join orders, then aggregate"),
-  RDD_SORT(Group.RDD, "sortByKey, 10 M (Long, Long)"),
-  RDD_REDUCE(Group.RDD, "reduceByKey, 20 M (String, Long), 5 M keys"),
-  RDD_TERASORT(Group.RDD, "TeraSort shape, own comparator, 10 M"),
-  RDD_PARTITION(Group.RDD, "partitionBy, 20 M (Long, String), 400 parts"),
-  RDD_GROUP(Group.RDD, "groupByKey, 10 M (Long, String), 1 M keys"),
-  ROWS_NOISE(Group.ROWS, "8 random longs, 5 M rows"),
-  ROWS_STRINGS(Group.ROWS, "strings of 2 KB, 400,000 rows"),
-  ROWS_COLUMNS(Group.ROWS, "300 columns, 200,000 rows"),
-  ROWS_NESTED(Group.ROWS, "an array, a map and a struct, 2 M rows"),
-  ROWS_SPARSE(Group.ROWS, "a row or two per block, 10,000 partitions"),
-  ROWS_SINGLE(Group.ROWS, "one partition, 15 M rows"),
-  ROWS_ZSTD(Group.ROWS, "zstd, numbers and text, 5 M rows"),
-  PAIRS_FEW(Group.PAIRS, "reduceByKey, 40 M, 100 keys"),
-  PAIRS_PRESORTED(Group.PAIRS, "sortByKey, 5 M already in order"),
-  PAIRS_TUPLES(Group.PAIRS, "reduceByKey, 2 M, pairs as keys"),
-  PAIRS_OBJECTS(Group.PAIRS, "groupByKey, 2 M objects, Java serialization"),
-  PAIRS_JOIN(Group.PAIRS, "join, 1 M (Long, String) each side"),
-  MR_TERASORT(Group.MAPREDUCE, "TeraSort shape, 10 M"),
-  MR_LONGS(Group.MAPREDUCE, "random long keys, 24 M"),
-  MR_URLS(Group.MAPREDUCE, "URL keys, 10 M"),
-  MR_WORDS(Group.MAPREDUCE, "word count with a combiner, 24 M"),
-  SNAPPY_TERASORT(Group.SNAPPY, "TeraSort shape, Snappy"),
-  SNAPPY_LONGS(Group.SNAPPY, "random long keys, Snappy"),
-  SNAPPY_URLS(Group.SNAPPY, "URL keys, Snappy"),
-  SNAPPY_WORDS(Group.SNAPPY, "word count, Snappy"),
-  MR_SECONDARY(Group.SECONDARY, "secondary sort, own comparator, 10 M"),
-  ENCRYPTED_SQL(Group.ENCRYPTED, "Spark SQL, 5 numeric columns"),
-  ENCRYPTED_TERASORT(Group.ENCRYPTED, "MapReduce, TeraSort shape"),
-  DEMO_SQL(Group.DEMO, "Spark SQL: repartition by a column"),
-  DEMO_MAPREDUCE(Group.DEMO, "MapReduce: sort 2 M records");
+  SQL_WIDE(SQL, "lineitem, 16 columns, 200 partitions"),
+  SQL_NUMERIC(SQL, "5 numeric columns, 200 partitions"),
+  SQL_NUMERIC_2000(SQL, "5 numeric columns, 2,000 partitions"),
+  SQL_SMALL(SQL, "200,000 rows in 100 maps, 200 partitions"),
+  JOIN_ORDERS(SQL, "lineitem join orders, then aggregate"),
+  TPCH_QUERIES(QUERIES, "Query"),
+  RDD_SORT(RDD, "sortByKey, 10 M (Long, Long)"),
+  RDD_REDUCE(RDD, "reduceByKey, 20 M (String, Long), 5 M keys"),
+  RDD_TERASORT(RDD, "TeraSort shape, own comparator, 10 M"),
+  RDD_PARTITION(RDD, "partitionBy, 20 M (Long, String), 400 parts"),
+  RDD_GROUP(RDD, "groupByKey, 10 M (Long, String), 1 M keys"),
+  MR_TERASORT(MAPREDUCE, "TeraSort shape, 10 M", records("TERASORT", 10_000)),
+  MR_LONGS(MAPREDUCE, "random long keys, 24 M", records("LONGS", 24_000)),
+  MR_URLS(MAPREDUCE, "URL keys, 10 M", records("URLS", 10_000)),
+  MR_WORDS(MAPREDUCE, "word count with a combiner, 24 M", records("WORDS", 24_000)),
+  SNAPPY_TERASORT(MAPREDUCE, "TeraSort shape", records("TERASORT", 10_000), codec("Snappy")),
+  SNAPPY_LONGS(MAPREDUCE, "random long keys", records("LONGS", 24_000), codec("Snappy")),
+  SNAPPY_URLS(MAPREDUCE, "URL keys", records("URLS", 10_000), codec("Snappy")),
+  SNAPPY_WORDS(MAPREDUCE, "word count", records("WORDS", 24_000), codec("Snappy")),
+  SECONDARY_SORT(MAPREDUCE, "secondary sort, own comparator, 10 M", records("SECONDARY", 10_000)),
 
-  /** Jobs that are summed up together. */
-  enum Group {
+  ROWS_NOISE(SQL, "8 random longs, 5 M rows"),
+  ROWS_STRINGS(SQL, "strings of 2 KB, 400,000 rows"),
+  ROWS_COLUMNS(SQL, "300 columns, 200,000 rows"),
+  ROWS_NESTED(SQL, "an array, a map and a struct, 2 M rows"),
+  ROWS_SPARSE(SQL, "a row or two per block, 10,000 partitions"),
+  ROWS_SINGLE(SQL, "one partition, 15 M rows"),
+  PAIRS_FEW(RDD, "reduceByKey, 40 M, 100 keys"),
+  PAIRS_PRESORTED(RDD, "sortByKey, 5 M already in order"),
+  PAIRS_TUPLES(RDD, "reduceByKey, 2 M, pairs as keys"),
+  PAIRS_OBJECTS(RDD, "groupByKey, 2 M objects, Java serialization"),
+  PAIRS_JOIN(RDD, "join, 1 M (Long, String) each side"),
+  KEYS_FEW(MAPREDUCE, "10 keys, 4 M", records("FEW", 4_000)),
+  KEYS_PRESORTED(MAPREDUCE, "already in order, 4 M", records("PRESORTED", 4_000)),
+  KEYS_LARGE(MAPREDUCE, "random values of 20 KB, 30,000", records("LARGE", 30)),
+  KEYS_CASELESS(MAPREDUCE, "a comparator that ignores case, 1 M", records("CASELESS", 1_000)),
+
+  CODEC_SQL_ZSTD(SQL, "Spark SQL, zstd", "spark.io.compression.codec=zstd"),
+  CODEC_SQL_SNAPPY(SQL, "Spark SQL, Snappy", "spark.io.compression.codec=snappy"),
+  CODEC_SQL_LZF(SQL, "Spark SQL, LZF", "spark.io.compression.codec=lzf"),
+  CODEC_SQL_NONE(SQL, "Spark SQL, no codec", "spark.shuffle.compress=false"),
+  CODEC_SQL_ENCRYPTED(SQL, "Spark SQL, encrypted", "spark.io.encryption.enabled=true"),
+  CODEC_MR_LZ4(MAPREDUCE, "MapReduce, LZ4", records("TERASORT", 2_000), codec("Lz4")),
+  CODEC_MR_ZLIB(MAPREDUCE, "MapReduce, zlib", records("TERASORT", 1_000), codec("Default")),
+  CODEC_MR_ENCRYPTED(
+      MAPREDUCE,
+      "MapReduce, encrypted",
+      records("TERASORT", 2_000),
+      "mapreduce.job.encrypted-intermediate-data=true"),
+
+  API_JAVA(RDD, "Java RDD without class tags, sortByKey, 2 M"),
+  API_PYTHON(PYSPARK, "PySpark RDD, reduceByKey, 2 M"),
+  API_MAPRED(MAPRED, "old MapReduce API, word count of a file, 6 M"),
+  API_REMOTE(
+      RDD,
+      "two 1 GB executors, remote fetch, sortByKey, 10 M",
+      "spark.master=local-cluster[2,1,1024] spark.shuffle.readHostLocalDisk=false"),
+
+  COLD_SQL(SQL, "Spark SQL, 200,000 rows"),
+  COLD_RDD(RDD, "sortByKey, 10,000"),
+  COLD_MR(MAPREDUCE, "MapReduce, one map, 1,000", records("URLS", 1), "bench.maps=1"),
+
+  DEMO_SQL(SQL, "Spark SQL: repartition by a column"),
+  DEMO_MR(MAPREDUCE, "MapReduce: sort 2 M records", records("TERASORT", 2_000), "bench.maps=4");
+
+  /** The interface that a job is written against. */
+  enum Api {
     SQL,
-    QUERY,
+    QUERIES,
     RDD,
-    /** SQL shapes that suit Ferberite least. */
-    ROWS,
-    /** The same for RDDs. */
-    PAIRS,
+    PYSPARK,
     MAPREDUCE,
-    SNAPPY,
-    SECONDARY,
-    ENCRYPTED,
-    DEMO
+    MAPRED
   }
 
-  final Group group;
-  final String title;
+  /** Jobs that share a table. */
+  enum Family {
+    SQL("Spark SQL repartitions", STOCK, FERBERITE, COMET, FLOOR),
+    JOIN("Spark SQL join", STOCK, FERBERITE, COMET),
+    TPCH("TPC-H queries", STOCK, FERBERITE, COMET),
+    RDD("Spark RDDs", STOCK, FERBERITE, FLOOR),
+    MR("MapReduce", STOCK, FERBERITE, FLOOR),
+    SNAPPY("MapReduce with Snappy", STOCK, FERBERITE),
+    SECONDARY("MapReduce secondary sort", STOCK, FERBERITE),
+    ROWS("Awkward SQL rows", STOCK, FERBERITE),
+    PAIRS("Awkward RDD pairs", STOCK, FERBERITE),
+    KEYS("Awkward MapReduce keys", STOCK, FERBERITE),
+    CODEC("Codecs and encryption", STOCK, FERBERITE),
+    API("Other interfaces", STOCK, FERBERITE),
+    COLD("A tiny job in a new JVM", STOCK, FERBERITE),
+    DEMO("Demo", STOCK, FERBERITE);
 
-  Job(Group group, String title) {
-    this.group = group;
+    final String title;
+
+    @SuppressWarnings("ImmutableEnumChecker") // It is from List.of.
+    private final List<Engine> engines;
+
+    Family(String title, Engine... engines) {
+      this.title = title;
+      this.engines = List.of(engines);
+    }
+  }
+
+  final Api api;
+  final String title;
+  private final String settings;
+
+  /** Settings are the host's, as {@code key=value} with spaces between. */
+  Job(Api api, String title, String... settings) {
+    this.api = api;
     this.title = title;
+    this.settings = String.join(" ", settings);
+  }
+
+  private static String records(String shape, int thousands) {
+    return "bench.shape=" + shape + " bench.records=" + thousands * 1000;
+  }
+
+  private static String codec(String name) {
+    return "mapreduce.map.output.compress=true"
+        + " mapreduce.map.output.compress.codec=org.apache.hadoop.io.compress."
+        + name
+        + "Codec";
+  }
+
+  Map<String, String> settings() {
+    return Arrays.stream(settings.split(" ", -1))
+        .filter(setting -> !setting.isEmpty())
+        .map(setting -> setting.split("=", 2))
+        .collect(Collectors.toMap(parts -> parts[0], parts -> parts[1]));
+  }
+
+  Family family() {
+    return Family.valueOf(name().replaceFirst("_.*", ""));
   }
 
   String label() {
@@ -74,40 +163,37 @@ enum Job {
     return Arrays.stream(values()).filter(job -> job.label().equals(label)).findAny().orElseThrow();
   }
 
-  /** Spark has far more code to compile. For MapReduce, the run for the digest is enough. */
+  /** Spark has far more code to compile. Elsewhere, the run for the digest is enough. */
   int warmUpSeconds() {
-    return isMapReduce() ? 0 : 12;
-  }
-
-  /** The host, which names the file of JVM arguments. */
-  String host() {
-    return isMapReduce() ? "hadoop" : "spark";
+    return api == SQL || api == RDD ? 12 : 0;
   }
 
   boolean isMapReduce() {
-    return label().matches("mr-.*|snappy-.*|encrypted-terasort|demo-mapreduce");
+    return api == MAPREDUCE || api == MAPRED;
   }
 
-  boolean isEncrypted() {
-    return group == Group.ENCRYPTED;
+  /** Names the file of JVM arguments. Where Comet runs, all engines get the Spark that it needs. */
+  String host(Engine engine) {
+    if (engines().contains(COMET)) {
+      return engine == COMET ? "comet" : "sparkForComet";
+    }
+    return isMapReduce() ? "hadoop" : "spark";
   }
 
-  /** The floor and tuned stock run where they tell something new. */
   List<Engine> engines() {
-    return switch (group) {
-      case SQL, RDD -> List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
-      case MAPREDUCE ->
-          this == MR_TERASORT
-              ? List.of(Engine.values())
-              : List.of(Engine.STOCK, Engine.FERBERITE, Engine.FLOOR);
-      default -> List.of(Engine.STOCK, Engine.FERBERITE);
-    };
+    return this == MR_TERASORT
+        ? List.of(STOCK, Engine.TUNED, FERBERITE, FLOOR)
+        : family().engines;
   }
 
   Workload open(Engine engine) {
-    if (group == Group.RDD || group == Group.PAIRS) {
-      return new RddWorkload(this, engine);
-    }
-    return isMapReduce() ? new MapReduceWorkload(this, engine) : new SqlWorkload(this, engine);
+    return switch (api) {
+      case SQL -> new SqlWorkload(this, engine);
+      case QUERIES -> new TpchWorkload(this, engine);
+      case RDD -> new RddWorkload(this, engine);
+      case PYSPARK -> new PythonWorkload(this, engine);
+      case MAPREDUCE -> new MapReduceWorkload(this, engine);
+      case MAPRED -> new MapredWorkload(this, engine);
+    };
   }
 }

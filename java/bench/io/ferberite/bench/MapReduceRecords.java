@@ -21,20 +21,22 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
 
   /** What the records look like. */
   enum Shape {
-    TERASORT(Text.class, Text.class, 10_000_000),
-    LONGS(LongWritable.class, LongWritable.class, 24_000_000),
-    URLS(Text.class, LongWritable.class, 10_000_000),
-    WORDS(Text.class, IntWritable.class, 24_000_000),
-    SECONDARY(Visit.class, LongWritable.class, 10_000_000);
+    TERASORT(Text.class, Text.class),
+    LONGS(LongWritable.class, LongWritable.class),
+    URLS(Text.class, LongWritable.class),
+    WORDS(Text.class, IntWritable.class),
+    SECONDARY(Visit.class, LongWritable.class),
+    FEW(LongWritable.class, LongWritable.class),
+    PRESORTED(LongWritable.class, LongWritable.class),
+    LARGE(LongWritable.class, Text.class),
+    CASELESS(Text.class, LongWritable.class);
 
     final Class<?> keyClass;
     final Class<?> valueClass;
-    final int count;
 
-    Shape(Class<?> keyClass, Class<?> valueClass, int count) {
+    Shape(Class<?> keyClass, Class<?> valueClass) {
       this.keyClass = keyClass;
       this.valueClass = valueClass;
-      this.count = count;
     }
   }
 
@@ -51,6 +53,7 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
     IntWritable one = new IntWritable(1);
     Visit visit = new Visit();
     byte[] bytes = Arrays.copyOf(SITE, 100);
+    byte[] noise = new byte[20_000];
     for (int number = 0; number < count; number++) {
       second.set(number);
       switch (shape) {
@@ -63,6 +66,23 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
         case LONGS -> {
           first.set(random.nextLong());
           context.write(first, second);
+        }
+        case FEW -> {
+          first.set(random.nextInt(10));
+          context.write(first, second);
+        }
+        case PRESORTED -> context.write(second, second);
+        case LARGE -> {
+          first.set(random.nextLong());
+          random.nextBytes(noise);
+          row.set(noise);
+          context.write(first, row);
+        }
+        case CASELESS -> {
+          int end = Words.put(random.nextInt(1 << 24), bytes, 0);
+          bytes[random.nextInt(end)] ^= 'a' ^ 'A';
+          text.set(bytes, 0, end);
+          context.write(text, second);
         }
         case URLS -> {
           int end = Words.put(Words.skewed(random, 10), bytes, SITE.length);

@@ -1,5 +1,8 @@
 package io.ferberite.bench;
 
+import org.apache.hadoop.io.WritableComparator;
+import org.apache.hadoop.io.WritableComparable;
+import org.apache.hadoop.io.Text;
 import io.ferberite.bench.MapReduceRecords.Shape;
 import java.io.File;
 import java.io.IOException;
@@ -19,18 +22,13 @@ import org.apache.hadoop.mapreduce.TaskType;
 import org.apache.hadoop.mapreduce.lib.output.NullOutputFormat;
 import org.apache.hadoop.mapreduce.lib.reduce.IntSumReducer;
 
-/** A MapReduce job in the local runner: 16 maps that generate records, and 2 reducers. */
-final class MapReduceWorkload extends Workload {
+/** A job of the new API: by default 16 maps that generate records, and 2 reducers. */
+final class MapReduceWorkload extends HadoopWorkload {
   private static final String WITH_DIGEST = "bench.digest";
   private static final AtomicLong REDUCE_START = new AtomicLong();
 
-  private final Job job;
-  private final Engine engine;
-  private final File folder = Launcher.DIRECTORY.resolve("hadoop").toFile();
-
   MapReduceWorkload(Job job, Engine engine) {
-    this.job = job;
-    this.engine = engine;
+    super(job, engine);
   }
 
   @Override
@@ -39,32 +37,22 @@ final class MapReduceWorkload extends Workload {
   }
 
   @Override
-  Measurement run() throws Exception {
-    close();
-    REDUCE_START.set(0);
-    long start = System.nanoTime();
-    Counters counters = execute(false);
-    double seconds = (double) (System.nanoTime() - start) / 1e9;
-    long bytes = counters.findCounter(TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES).getValue();
-    return new Measurement(seconds, (double) (REDUCE_START.get() - start) / 1e9, bytes, 0, "");
+  long reduceStartNanos(long startNanos) {
+    return REDUCE_START.get();
+  }
+
+  @Override
+  Counters execute() throws Exception {
+    return execute(false);
   }
 
   private Counters execute(boolean withDigest) throws Exception {
-    boolean demo = job == Job.DEMO_MAPREDUCE;
-    Shape shape = demo ? Shape.TERASORT : Shape.valueOf(job.name().replaceFirst(".*_", ""));
-    Configuration conf = new Configuration();
-    conf.set("hadoop.tmp.dir", folder.getPath());
-    conf.set(MapReduceRecords.SHAPE, shape.name());
-    conf.setInt(MapReduceRecords.COUNT, demo ? 2_000_000 : size * shape.count);
+    REDUCE_START.set(0);
+    Configuration conf = configuration();
+    Shape shape = Shape.valueOf(conf.get(MapReduceRecords.SHAPE));
+    conf.setInt(MapReduceRecords.COUNT, size * conf.getInt(MapReduceRecords.COUNT, 0));
     conf.setBoolean(WITH_DIGEST, withDigest);
-    conf.setInt(GeneratedInput.MAPS, demo ? 4 : 16);
-    conf.setLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, 800L << 20);
-    conf.setInt("mapreduce.client.completion.pollinterval", 10);
-    conf.setBoolean(MRJobConfig.MAP_OUTPUT_COMPRESS, job.group == Job.Group.SNAPPY);
-    conf.set(MRJobConfig.MAP_OUTPUT_COMPRESS_CODEC, SnappyCodec.class.getName());
-    conf.setBoolean(MRJobConfig.MR_ENCRYPTED_INTERMEDIATE_DATA, job.isEncrypted());
-    conf.set("mapreduce.jobtracker.staging.root.dir", folder + "/staging");
-    chooseEngine(conf);
+    conf.setIfUnset(GeneratedInput.MAPS, "16");
 
     var run = org.apache.hadoop.mapreduce.Job.getInstance(conf);
     run.setInputFormatClass(GeneratedInput.class);
@@ -80,33 +68,24 @@ final class MapReduceWorkload extends Workload {
       run.setPartitionerClass(Visit.UserPartitioner.class);
       run.setSortComparatorClass(Visit.ByUserThenLatest.class);
       run.setGroupingComparatorClass(Visit.ByUser.class);
+    } else if (shape == Shape.CASELESS) {
+      run.setSortComparatorClass(Caseless.class);
     }
-    if (!run.waitForCompletion(false)) {
-      throw new IOException("The job failed");
-    }
-    return run.getCounters();
+    return complete(run);
   }
 
-  private void chooseEngine(Configuration conf) {
-    if (engine == Engine.FERBERITE) {
-      conf.set(
-          MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR,
-          "io.ferberite.hadoop.FerberiteOutputCollector");
-      conf.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, "io.ferberite.hadoop.FerberiteShuffle");
-      conf.setBoolean("mapreduce.ferberite.strict", true);
-    } else if (engine == Engine.FLOOR) {
-      conf.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, MapReduceFloor.class.getName());
-      conf.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, MapReduceFloor.class.getName());
-    } else if (engine == Engine.TUNED) {
-      conf.setFloat(MRJobConfig.REDUCE_INPUT_BUFFER_PERCENT, 1);
-      conf.setFloat(MRJobConfig.SHUFFLE_MERGE_PERCENT, 0.99f);
+  /** An order that no guess fits. Words that differ only in case are ordered by their bytes. */
+  static final class Caseless extends WritableComparator {
+    Caseless() {
+      super(Text.class, true);
     }
-  }
 
-  /** The local runner leaves some files behind. */
-  @Override
-  public void close() {
-    FileUtil.fullyDelete(folder);
+    @Override
+    @SuppressWarnings("rawtypes") // Hadoop's signature.
+    public int compare(WritableComparable a, WritableComparable b) {
+      int sign = a.toString().compareToIgnoreCase(b.toString());
+      return sign != 0 ? sign : ((Text) a).compareTo((Text) b);
+    }
   }
 
   /** Reads every value. The digest depends on the order of keys, and on each group's values. */

@@ -19,11 +19,12 @@ record Measurement(
     return seconds - mapSeconds;
   }
 
-  static Measurement median(List<Measurement> runs, long peakResidentBytes, String digest) {
-    ToDoubleFunction<Measurement> seconds = Measurement::seconds;
-    Measurement middle =
-        runs.stream().sorted(Comparator.comparingDouble(seconds)).toList().get(runs.size() / 2);
-    return new Measurement(
-        middle.seconds, middle.mapSeconds, middle.shuffleBytes, peakResidentBytes, digest);
+  static Measurement median(List<Measurement> runs) {
+    Comparator<Measurement> byTime = Comparator.comparingDouble(Measurement::seconds);
+    return runs.stream().sorted(byTime).toList().get(runs.size() / 2);
+  }
+
+  Measurement with(long peakResidentBytes, String digest) {
+    return new Measurement(seconds, mapSeconds, shuffleBytes, peakResidentBytes, digest);
   }
 }

@@ -1,5 +1,6 @@
 package io.ferberite.bench;
 
+import java.util.Locale;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -34,59 +35,66 @@ final class RddWorkload extends SparkWorkload {
 
   private JavaPairRDD<?, ?> shuffled() {
     return switch (job) {
-      case RDD_SORT ->
-          generate(10, long.class, long.class, (random, i) -> new Tuple2<>(random.nextLong(), i))
-              .sortByKey(true, MAPS);
+      case RDD_SORT, API_REMOTE -> randomLongs(10_000_000, long.class).sortByKey(true, MAPS);
+      case COLD_RDD -> randomLongs(10_000, long.class).sortByKey(true, MAPS);
+      case API_JAVA -> randomLongs(2_000_000, Object.class).sortByKey(true, MAPS);
       case RDD_REDUCE ->
           generate(
-                  20,
+                  20_000_000,
                   String.class,
                   long.class,
                   (random, i) -> new Tuple2<>("key-" + random.nextInt(5_000_000), 1L))
               .reduceByKey(Long::sum, MAPS);
       case RDD_TERASORT ->
-          generate(10, byte[].class, byte[].class, RddWorkload::teraRecord)
+          generate(10_000_000, byte[].class, byte[].class, RddWorkload::teraRecord)
               .repartitionAndSortWithinPartitions(new ByFirstByte(), new Unsigned());
       case RDD_PARTITION ->
           generate(
-                  20,
+                  20_000_000,
                   long.class,
                   String.class,
                   (random, i) -> new Tuple2<>(random.nextLong(), "value-" + i))
               .partitionBy(new HashPartitioner(400));
       case PAIRS_FEW ->
-          generate(40, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i))
+          generate(40_000_000, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i))
               .reduceByKey(Long::sum, MAPS);
       case PAIRS_PRESORTED ->
-          generate(5, long.class, long.class, (random, i) -> new Tuple2<>(i, i))
+          generate(5_000_000, long.class, long.class, (random, i) -> new Tuple2<>(i, i))
               .sortByKey(true, MAPS);
       case PAIRS_TUPLES ->
           generate(
-                  2,
+                  2_000_000,
                   Object.class,
                   long.class,
                   (random, i) -> new Tuple2<>(new Tuple2<>(random.nextInt(999), "k" + i % 300), i))
               .reduceByKey(Long::sum, MAPS);
       case PAIRS_OBJECTS ->
           generate(
-                  2,
+                  2_000_000,
                   long.class,
                   Item.class,
                   (random, i) -> new Tuple2<>(random.nextLong(200_000), new Item("item", i)))
               .groupByKey(MAPS);
       case PAIRS_JOIN -> {
         var side =
-            generate(1, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
+            generate(1_000_000, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
         yield side.join(side, MAPS);
       }
       default ->
           generate(
-                  10,
+                  10_000_000,
                   long.class,
                   String.class,
                   (random, i) -> new Tuple2<>(random.nextLong(1_000_000), "value-" + i))
               .groupByKey(MAPS);
     };
+  }
+
+  /** Java code tags everything as an Object, and then stock uses Java serialization. */
+  private <T> JavaPairRDD<T, T> randomLongs(int count, Class<T> tag) {
+    @SuppressWarnings("unchecked") // Each tag is a supertype of Long, or its primitive.
+    Generator<T, T> longs = (random, i) -> (Tuple2<T, T>) new Tuple2<>(random.nextLong(), i);
+    return generate(count, tag, tag, longs);
   }
 
   private static Tuple2<byte[], byte[]> teraRecord(SplittableRandom random, long number) {
@@ -96,8 +104,8 @@ final class RddWorkload extends SparkWorkload {
   }
 
   private <K, V> JavaPairRDD<K, V> generate(
-      int millions, Class<K> keyClass, Class<V> valueClass, Generator<K, V> generator) {
-    int perMap = size * millions * 1_000_000 / MAPS;
+      int count, Class<K> keyClass, Class<V> valueClass, Generator<K, V> generator) {
+    int perMap = size * (count / MAPS);
     var pairs =
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(IntStream.range(0, MAPS).boxed().toList(), MAPS)
@@ -133,7 +141,7 @@ final class RddWorkload extends SparkWorkload {
   /** A sum of the pairs' hashes, and for a sort also the number of keys that are out of order. */
   @Override
   String digest() {
-    boolean sorts = job == Job.RDD_SORT || job == Job.PAIRS_PRESORTED || job == Job.RDD_TERASORT;
+    boolean sorts = job.title.toLowerCase(Locale.ROOT).contains("sort");
     return shuffled()
         .mapPartitions(
             pairs -> {

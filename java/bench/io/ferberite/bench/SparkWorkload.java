@@ -12,11 +12,9 @@ abstract class SparkWorkload extends Workload {
   private final AtomicLong shuffleBytes = new AtomicLong();
 
   SparkWorkload(Job job, Engine engine) {
-    spark =
-        builder(engine)
-            .config("spark.io.encryption.enabled", job.isEncrypted())
-            .config("spark.io.compression.codec", job == Job.ROWS_ZSTD ? "zstd" : "lz4")
-            .getOrCreate();
+    SparkSession.Builder builder = builder(engine);
+    job.settings().forEach(builder::config);
+    spark = builder.getOrCreate();
     spark
         .sparkContext()
         .addSparkListener(
@@ -34,10 +32,19 @@ abstract class SparkWorkload extends Workload {
         switch (engine) {
           case FERBERITE -> "io.ferberite.spark.FerberiteShuffleManager";
           case FLOOR -> FloorShuffleManager.class.getName();
+          case COMET -> "org.apache.spark.sql.comet.execution.shuffle.CometShuffleManager";
           default -> "sort";
         };
-    return SparkSession.builder()
+    SparkSession.Builder builder = SparkSession.builder();
+    if (engine == Engine.COMET) {
+      builder
+          .config("spark.plugins", "org.apache.spark.CometPlugin")
+          .config("spark.memory.offHeap.enabled", true)
+          .config("spark.memory.offHeap.size", "2g");
+    }
+    return builder
         .master("local[2]")
+        .config("spark.executor.extraClassPath", System.getProperty("java.class.path"))
         .config("spark.ui.enabled", false)
         .config("spark.driver.host", "localhost")
         .config("spark.shuffle.manager", manager)

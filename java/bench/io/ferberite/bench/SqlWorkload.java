@@ -22,14 +22,14 @@ final class SqlWorkload extends SparkWorkload {
   private Dataset<Row> query() {
     return switch (job) {
       case SQL_WIDE -> table("lineitem").repartition(200, col("l_partkey"));
-      case SQL_NUMERIC, ENCRYPTED_SQL -> numeric().repartition(200, col("l_partkey"));
+      case SQL_NUMERIC -> numeric().repartition(200, col("l_partkey"));
       case SQL_NUMERIC_2000 -> numeric().repartition(2000, col("l_partkey"));
-      case SQL_SMALL ->
+      case SQL_SMALL, COLD_SQL ->
           spark
               .range(0, 200_000, 1, 100)
               .selectExpr("id", "id * 7 % 1000 as amount")
               .repartition(200, col("id"));
-      case SQL_JOIN ->
+      case JOIN_ORDERS ->
           table("lineitem")
               .join(table("orders"), expr("l_orderkey = o_orderkey"))
               .groupBy("o_orderpriority")
@@ -46,8 +46,8 @@ final class SqlWorkload extends SparkWorkload {
               "struct(id / 3, 'text')");
       case ROWS_SPARSE -> generated(120_000, 10_000, "string(id) text");
       case ROWS_SINGLE -> generated(15_000_000, 1, "hash(id) % 1000");
-      case ROWS_ZSTD -> generated(5_000_000, 200, "hash(id) % 1000", "'item ' || id % 50000");
-      default -> demo();
+      case DEMO_SQL -> demo();
+      default -> generated(5_000_000, 200, "hash(id) % 1000", "'item ' || id % 50000");
     };
   }
 
@@ -108,7 +108,7 @@ final class SqlWorkload extends SparkWorkload {
     var fields = result.schema().fields();
     String[] names =
         IntStream.range(0, fields.length).mapToObj(i -> "c" + i).toArray(String[]::new);
-    StringBuilder hashed = new StringBuilder(job.group == Job.Group.QUERY ? "0" : "part");
+    StringBuilder hashed = new StringBuilder(job == Job.JOIN_ORDERS ? "0" : "part");
     for (int i = 0; i < fields.length; i++) {
       // Spark refuses to hash maps and variants.
       boolean asText = fields[i].dataType().catalogString().matches("(?s).*(map<|variant).*");

@@ -1,5 +1,6 @@
 package io.ferberite.bench;
 
+import java.util.Set;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -7,19 +8,26 @@ import java.util.function.ToDoubleFunction;
 
 /** Comparisons as a Markdown table, with the geometric mean of each ratio. */
 final class Table {
+  private static final String MEAN = "geometric mean";
+
   private record Column(
       String title, String format, boolean isRatio, ToDoubleFunction<Comparison> value) {}
 
   private final List<Column> columns = new ArrayList<>();
 
-  /** Renders the jobs of one group, with the columns that suit them. */
+  /** Renders the jobs of one family, with the columns that suit them. */
   static String render(List<Comparison> rows) {
-    Job.Group group = rows.get(0).job().group;
+    Job.Family family = rows.get(0).job().family();
     Table table = new Table();
     table.figure("Stock s", "%.2f", row -> row.stock().seconds());
     table.figure("Ferberite s", "%.2f", row -> row.ours().seconds());
     table.ratio("Whole job", "%.2fx", Comparison::speedUp);
-    if (group != Job.Group.DEMO && rows.get(0).job().isMapReduce()) {
+    if (rows.get(0).results().containsKey(Engine.COMET)) {
+      table.figure("Comet s", "%.2f", row -> row.on(Engine.COMET).seconds());
+      table.ratio(
+          "Against Comet", "%.2fx", row -> row.on(Engine.COMET).seconds() / row.ours().seconds());
+    }
+    if (Set.of(Job.Family.MR, Job.Family.SNAPPY, Job.Family.SECONDARY).contains(family)) {
       table.side("map", Measurement::mapSeconds);
       table.side("reduce", Measurement::reduceSeconds);
     }
@@ -33,7 +41,8 @@ final class Table {
     table.figure("Stock MB", "%.1f", row -> (double) row.stock().shuffleBytes() / 1e6);
     table.figure("Ferberite MB", "%.1f", row -> (double) row.ours().shuffleBytes() / 1e6);
     table.ratio("Bytes", "%.0f%%", Comparison::bytesPercent);
-    if (group != Job.Group.DEMO) {
+    // RSS is a peak over the life of one JVM, which these families share or outgrow.
+    if (!Set.of(Job.Family.DEMO, Job.Family.TPCH, Job.Family.API).contains(family)) {
       table.figure("Stock RSS MB", "%.0f", row -> (double) row.stock().peakResidentBytes() / 1e6);
       table.figure(
           "Ferberite RSS MB", "%.0f", row -> (double) row.ours().peakResidentBytes() / 1e6);
@@ -58,15 +67,15 @@ final class Table {
   }
 
   private String lines(List<Comparison> rows) {
-    int width = rows.stream().mapToInt(row -> row.job().title.length()).max().orElse(0);
+    int width = rows.stream().mapToInt(row -> row.title().length()).reduce(MEAN.length(), Math::max);
     StringBuilder text = new StringBuilder();
     line(text, width, "Job", Column::title);
     line(text, width, "-".repeat(width), column -> "-".repeat(width(column) - 1) + ":");
     for (Comparison row : rows) {
-      line(text, width, row.job().title, column -> cell(column, column.value.applyAsDouble(row)));
+      line(text, width, row.title(), column -> cell(column, column.value.applyAsDouble(row)));
     }
     if (rows.size() > 1) {
-      line(text, width, "geometric mean", column -> column.isRatio ? mean(column, rows) : "");
+      line(text, width, MEAN, column -> column.isRatio ? mean(column, rows) : "");
     }
     return text.toString();
   }
@@ -90,8 +99,7 @@ final class Table {
   }
 
   private static String mean(Column column, List<Comparison> rows) {
-    double logs = rows.stream().mapToDouble(column.value).map(Math::log).sum();
-    return cell(column, Math.exp(logs / rows.size()));
+    return cell(column, Comparison.geometricMean(rows, column.value));
   }
 
   private static String cell(Column column, double value) {

@@ -1,5 +1,6 @@
 package io.ferberite.bench;
 
+import java.io.UncheckedIOException;
 import io.trino.tpch.TpchColumn;
 import io.trino.tpch.TpchEntity;
 import io.trino.tpch.TpchTable;
@@ -24,18 +25,20 @@ import org.apache.spark.sql.types.StructType;
 
 /** TPC-H tables and queries, from Trino's generator. */
 public final class Tpch {
+  public static final int QUERY_COUNT = 22;
+
   private Tpch() {}
 
   static Path directory(double scale) {
     return Launcher.DIRECTORY.resolve("tpch-" + scale);
   }
 
-  /** Writes the two large tables at the given scale as Parquet. */
+  /** Writes the tables at the given scale as Parquet. */
   public static void main(String[] arguments) throws IOException {
     double scale = Double.parseDouble(arguments[0]);
     Path partial = Launcher.DIRECTORY.resolve("tpch-partial");
     SparkSession spark = SparkWorkload.builder(Engine.STOCK).getOrCreate();
-    for (String name : List.of("lineitem", "orders")) {
+    for (String name : tableNames()) {
       table(spark, name, scale, 4).write().mode("overwrite").parquet(partial + "/" + name);
     }
     spark.stop();
@@ -68,8 +71,14 @@ public final class Tpch {
     return spark.createDataFrame(rows, schema);
   }
 
-  /** The statements of a query, numbered from 1 to 22. The last gives the result. */
-  public static List<String> query(int number) throws IOException {
+  /** A query, numbered from 1, on views that have the names of the tables. */
+  public static Dataset<Row> query(SparkSession spark, int number) {
+    List<String> statements = statements(number);
+    statements.subList(0, statements.size() - 1).forEach(spark::sql);
+    return spark.sql(statements.get(statements.size() - 1));
+  }
+
+  private static List<String> statements(int number) {
     try (InputStream text = TpchTable.class.getResourceAsStream("queries/q" + number + ".sql")) {
       String sql = new String(Objects.requireNonNull(text).readAllBytes(), StandardCharsets.UTF_8);
       String forSpark =
@@ -79,6 +88,8 @@ public final class Tpch {
       return Arrays.stream(forSpark.split(";", -1))
           .filter(statement -> !statement.isBlank())
           .toList();
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
     }
   }
 

@@ -17,7 +17,7 @@ class TpchTest {
   static final LocalSpark spark = new LocalSpark("spark.sql.autoBroadcastJoinThreshold=-1");
 
   static IntStream queries() {
-    return IntStream.rangeClosed(1, 22);
+    return IntStream.rangeClosed(1, Tpch.QUERY_COUNT);
   }
 
   @ParameterizedTest
@@ -28,8 +28,6 @@ class TpchTest {
         Tpch.table(spark.session(), name, 0.02, 2).localCheckpoint().createTempView(name);
       }
     }
-    List<String> statements = Tpch.query(number);
-    statements.subList(0, statements.size() - 1).forEach(spark::sql);
-    assertTrue(spark.assertSameAsStock(() -> spark.sql(statements.get(statements.size() - 1))) > 0);
+    assertTrue(spark.assertSameAsStock(() -> Tpch.query(spark.session(), number)) > 0);
   }
 }
