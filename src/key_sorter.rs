@@ -2,7 +2,7 @@ use std::io::{Read, Write};
 
 use crate::Result;
 use crate::error::ensure;
-use crate::format::{Record, ifile};
+use crate::format::{Record, ifile, write_key};
 use crate::memory::{Budget, Page};
 use crate::sort::{Batch, KeyOrder, RunBuffer, RunLimits, SortBy};
 
@@ -56,11 +56,10 @@ impl KeySorter {
         self.buffer.records().map(|(_, record)| ifile::encoded_len(record)).sum()
     }
 
-    /// Writes the keys in their present order, each after its length and partition (u32 LE).
+    /// Writes the keys in their present order.
     pub fn write_keys(&self, out: &mut impl Write) -> Result<()> {
         for (partition, record) in self.buffer.records() {
-            out.write_all(&Record::header(record.key().len(), partition as usize))?;
-            out.write_all(record.key().bytes())?;
+            write_key(out, record.key(), partition)?;
         }
         Ok(out.flush()?)
     }

@@ -20,4 +20,5 @@ pub mod sort;
 
 pub use error::{Error, Result};
 pub use key_sorter::{KeySorter, SealedRun};
-pub use partition_writer::{PartitionSink, PartitionWriter, SpillStore, WriterOptions};
+pub use merge::PartitionSink;
+pub use partition_writer::{PartitionWriter, SpillStore, WriterOptions};

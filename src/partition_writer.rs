@@ -2,10 +2,12 @@ use std::io::{self, BufWriter, Read, Write};
 
 use crate::Result;
 use crate::error::ensure;
-use crate::format::{BlockEncoder, BlockOptions, MAX_BLOCK_BYTES, Tally, write_trailer};
+use crate::format::{BlockEncoder, BlockOptions, MAX_BLOCK_BYTES};
 use crate::memory::{Budget, PagedBytes, Reservation};
-use crate::merge::{Piece, PieceSink, PieceWriter, Repacker, Run, StoredRun, join};
-use crate::sort::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
+use crate::merge::{
+    Output, PartitionSink, Piece, PieceSink, PieceWriter, Repacker, Run, StoredRun, join, plan,
+};
+use crate::sort::{Batch, Records, RunBuffer, RunLimits, SortBy};
 
 const WRITE_BUFFER_BYTES: usize = 64 << 10;
 
@@ -20,12 +22,6 @@ pub trait SpillStore {
 
     fn create(&mut self) -> io::Result<(Self::Spill, Self::Writer)>;
     fn open(&mut self, spill: &Self::Spill) -> io::Result<Self::Reader>;
-}
-
-/// The host's data file. It is given only the partitions that have data, in increasing order.
-pub trait PartitionSink: Write {
-    fn begin_partition(&mut self, partition: u32) -> io::Result<()>;
-    fn end_partition(&mut self, tally: Tally) -> io::Result<()>;
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +95,7 @@ impl<S: SpillStore> PartitionWriter<S> {
     }
 
     /// Whether any record is in memory.
-    pub fn holds_records(&self) -> bool {
+    fn holds_records(&self) -> bool {
         self.buffer.record_count() > 0 || !self.run_starts.is_empty()
     }
 
@@ -158,19 +154,13 @@ impl<S: SpillStore> PartitionWriter<S> {
         output.end_partition(None)
     }
 
-    /// Joins neighbouring spills until all can be open at once, rewriting as few as it can.
+    /// Joins neighbouring spills until all can be open at once.
     fn reduce_spills(&mut self) -> Result<()> {
-        let mut start = 0;
-        while self.spills.len() > self.options.fan_in {
-            let count = (self.spills.len() - self.options.fan_in + 1).min(self.options.fan_in);
-            if start + count > self.spills.len() {
-                start = 0;
-            }
-            let group: Vec<_> = self.spills.drain(start..start + count).collect();
+        for places in plan(self.spills.len(), self.options.fan_in)? {
+            let group: Vec<_> = self.spills.drain(places.clone()).collect();
             let joined =
                 self.write_spill(|this, sink| join(&mut open(&mut this.store, &group)?, sink))?;
-            self.spills.insert(start, joined);
-            start += 1;
+            self.spills.insert(places.start, joined);
         }
         Ok(())
     }
@@ -211,7 +201,7 @@ fn open<'a, S: SpillStore + 'a>(
 
 /// The newest run, which is encoded as it is taken.
 struct LiveRun<'a> {
-    records: SortedRun<'a>,
+    records: Records<'a>,
     encoder: &'a mut BlockEncoder,
 }
 
@@ -224,56 +214,5 @@ impl Run for LiveRun<'_> {
         let Some(partition) = self.partition() else { return Ok(()) };
         let records = std::iter::from_fn(|| self.records.next_in(partition));
         self.encoder.encode(records, |block, tally| sink.put(Piece { partition, tally, block }))
-    }
-}
-
-/// Turns pieces into whole partitions, each with its trailer.
-struct Output<'a, P> {
-    sink: &'a mut P,
-    partition: Option<u32>,
-    len_bytes: u64,
-    tally: Tally,
-    /// Small blocks are gathered, because each write crosses to the host.
-    pending: Vec<u8>,
-    trailer: Vec<u8>,
-}
-
-impl<'a, P: PartitionSink> Output<'a, P> {
-    fn new(sink: &'a mut P) -> Self {
-        let (pending, trailer) = (Vec::new(), Vec::new());
-        Self { sink, partition: None, len_bytes: 0, tally: Tally::default(), pending, trailer }
-    }
-
-    fn end_partition(&mut self, next_partition: Option<u32>) -> Result<()> {
-        if self.partition.is_some() {
-            write_trailer(std::mem::take(&mut self.len_bytes), next_partition, &mut self.trailer);
-            self.pending.extend_from_slice(&self.trailer);
-            self.write_pending()?;
-            self.sink.end_partition(std::mem::take(&mut self.tally))?;
-        }
-        self.partition = next_partition;
-        Ok(())
-    }
-
-    fn write_pending(&mut self) -> Result<()> {
-        self.sink.write_all(&self.pending)?;
-        self.pending.clear();
-        Ok(())
-    }
-}
-
-impl<P: PartitionSink> PieceSink for Output<'_, P> {
-    fn put(&mut self, piece: Piece) -> Result<()> {
-        if self.partition != Some(piece.partition) {
-            self.end_partition(Some(piece.partition))?;
-            self.sink.begin_partition(piece.partition)?;
-        }
-        if self.pending.len() + piece.block.len() > WRITE_BUFFER_BYTES {
-            self.write_pending()?;
-        }
-        self.pending.extend_from_slice(piece.block);
-        self.len_bytes += piece.block.len() as u64;
-        self.tally += piece.tally;
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use common::{Item, seeded, with_batch};
 use ferberite::format::ifile::{self, Head};
-use ferberite::memory::Budget;
+use ferberite::memory::{Budget, Page};
 use ferberite::merge::{Cursor, Merger};
 use ferberite::sort::{KeyOrder, KeyView, RunLimits};
 use ferberite::{Error, KeySorter, Result, SealedRun};
@@ -42,12 +42,22 @@ fn streamed(bytes: &[u8], budget: &Budget) -> Cursor {
 fn merge(order: &KeyOrder, cursors: Vec<Cursor>, partition: u32) -> Result<Vec<Item>> {
     let mut merger = Merger::new(order.clone(), cursors)?;
     let mut items = Vec::new();
-    merger.drain_while(|record, _| {
-        let bytes = record.bytes();
-        let Ok(Head::Record { key, value, .. }) = ifile::head(bytes) else { panic!("no record") };
-        items.push(Item { partition, key: bytes[key..value].into(), value: bytes[value..].into() });
-        true
-    })?;
+    let (mut batch, mut runs) = ([0; 300], [0; 7]);
+    while let Some((next, _)) = merger.peek() {
+        let bytes = if next.len() > batch.len() {
+            let alone = next.bytes().to_vec();
+            merger.skip().map(|()| alone)?
+        } else {
+            let (len, _) = merger.fill(&mut batch, &mut runs)?;
+            batch[..len].to_vec()
+        };
+        let mut rest = &bytes[..];
+        while let Head::Record { key, value, end } = ifile::head(rest)? {
+            let (key, value) = (rest[key..value].into(), rest[value..end].into());
+            items.push(Item { partition, key, value });
+            rest = &rest[end..];
+        }
+    }
     Ok(items)
 }
 
@@ -124,6 +134,25 @@ proptest! {
         merged.sort();
         items.sort();
         prop_assert!(merged == items);
+    }
+}
+
+/// So many runs leave a code few bits for the depth, and most keys differ deeper than it can say.
+#[test]
+fn a_merge_of_very_many_runs_is_a_stable_sort() {
+    for (run_count, descending) in [(5_000, false), (70_000, true), (270_000, false)] {
+        let order = KeyOrder::new(BYTES, &[], descending);
+        let mut items = items(600, if run_count > 5_000 { 3 } else { 1270 }, 1, run_count);
+        let runs = items.chunks(7).map(|items| Arc::new(seal(items, &order, 1).page));
+        let whole = |page: Arc<Page>| Cursor::in_memory(page.clone(), 0..page.len()).unwrap();
+        let mut cursors: Vec<_> = runs.map(whole).collect();
+        let mut end_mark = Page::allocate(&Budget::new(2), 2).unwrap();
+        end_mark.copy_from_slice(&ifile::END_MARK);
+        let empty = Arc::new(end_mark);
+        cursors.resize_with(run_count as usize, || whole(empty.clone()));
+        let merged = merge(&order, cursors, 0).unwrap();
+        items.sort_by(|a, b| if descending { b.key.cmp(&a.key) } else { a.key.cmp(&b.key) });
+        assert!(merged == items, "{run_count} runs");
     }
 }
 

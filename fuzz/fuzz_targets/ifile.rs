@@ -29,10 +29,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     };
     let mut merged = vec![Vec::new(); runs.len()];
     let outcome = Merger::new(order, runs.iter().map(open).collect()).and_then(|mut merger| {
-        merger.drain_while(|record, run| {
+        while let Some((record, run)) = merger.peek() {
             merged[run].extend_from_slice(record.bytes());
-            true
-        })
+            merger.skip()?;
+        }
+        Ok(())
     });
     match outcome {
         Ok(()) => assert_eq!(merged, runs),

@@ -7,7 +7,7 @@
 use lz4_flex::block as lz4;
 use zstd::zstd_safe::{self, CCtx, DCtx};
 
-use super::{MAX_BLOCK_BYTES, varint};
+use super::{MAX_BLOCK_BYTES, room, varint};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -53,10 +53,7 @@ impl Compressor {
             put_raw(bytes, out);
             return Ok(());
         }
-        let room = lz4::get_maximum_output_size(bytes.len()) + 64;
-        if self.compressed.len() < room {
-            self.compressed.resize(room, 0);
-        }
+        room(&mut self.compressed, lz4::get_maximum_output_size(bytes.len()) + 64);
         let (method, len, worthwhile_len) = match &mut self.state {
             State::None => (RAW, bytes.len(), 0),
             State::Lz4(table) => {
@@ -105,10 +102,7 @@ impl Decompressor {
         }
         let stored_len = varint::take(input)? as usize;
         let stored = varint::take_bytes(input, stored_len)?;
-        if buffer.len() < len {
-            buffer.resize(len, 0);
-        }
-        let out = &mut buffer[..len];
+        let out = room(buffer, len);
         let found = match method {
             LZ4 => lz4::decompress_into(stored, out).map_err(|cause| format!("LZ4: {cause}")),
             ZSTD => (self.zstd.get_or_insert_with(DCtx::create).decompress(out, stored))

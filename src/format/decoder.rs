@@ -6,7 +6,7 @@ use super::codec::Decompressor;
 use super::columns::ColumnReader;
 use super::pairs::PairPacker;
 use super::rows::RowPacker;
-use super::varint;
+use super::{room, varint};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -93,8 +93,7 @@ impl BlockDecoder {
             }
             Layout::Plain => {
                 let records = self.decompressor.take(&mut body, &mut self.bytes)?;
-                grow(&mut self.output, records.len());
-                self.output[..records.len()].copy_from_slice(records);
+                room(&mut self.output, records.len()).copy_from_slice(records);
                 records.len()
             }
             Layout::Rows | Layout::Pairs => {
@@ -102,7 +101,7 @@ impl BlockDecoder {
                 ensure!(len <= MAX_BLOCK_BYTES, Corrupt, "{len} decoded bytes are over the limit");
                 let lanes = self.decompressor.take(&mut body, &mut self.lanes)?;
                 let bytes = self.decompressor.take(&mut body, &mut self.bytes)?;
-                grow(&mut self.output, len + SLACK_BYTES);
+                room(&mut self.output, len + SLACK_BYTES);
                 let columns = &mut ColumnReader::new(lanes, bytes);
                 if layout == Layout::Rows {
                     self.rows.unpack(columns, len, &mut self.output)?;
@@ -136,18 +135,12 @@ impl BlockDecoder {
         }
         self.input.copy_within(self.unread.clone(), 0);
         self.unread = 0..self.unread.len();
-        grow(&mut self.input, len + MIN_READ_BYTES);
+        room(&mut self.input, len + MIN_READ_BYTES);
         while self.unread.end < len && !self.stream.at_end {
             let read = source.read(&mut self.input[self.unread.end..])?;
             self.unread.end += read;
             self.stream.at_end = read == 0;
         }
         Ok(())
-    }
-}
-
-fn grow(buffer: &mut Vec<u8>, len: usize) {
-    if buffer.len() < len {
-        buffer.resize(len, 0);
     }
 }

@@ -39,7 +39,7 @@ impl PairPacker {
         let mut fields: Vec<_> = pairs.iter().map(Record::key).collect();
         self.columns[0].pack(&mut fields, out);
         fields.iter_mut().zip(pairs).for_each(|(field, pair)| *field = pair.value());
-        self.columns[0].pack(&mut fields, out);
+        self.columns[1].pack(&mut fields, out);
     }
 
     /// Writes the pairs to the start of `out` as `len` bytes of records. `out` has slack after them.

@@ -115,8 +115,9 @@ impl<'a> Field<'a> {
         self.unmasked_word(offset) & Self::mask(self.len.saturating_sub(offset))
     }
 
+    /// The same with any bytes past the end.
     #[inline(always)]
-    fn unmasked_word(&self, offset: usize) -> u64 {
+    pub fn unmasked_word(&self, offset: usize) -> u64 {
         match self.rest.get(offset..offset + 8).and_then(<[u8]>::first_chunk) {
             Some(&bytes) => u64::from_le_bytes(bytes),
             None => self.word_at_end_of_buffer(offset),

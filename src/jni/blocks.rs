@@ -1,18 +1,19 @@
 //! The entry points of `PartitionWriter` and `BlockDecoder`.
 
-use std::io::{self, Read, Write};
+use std::io;
 
 use bytemuck::cast_slice;
 use jni::objects::{JByteArray, JIntArray, JObject};
 use jni::sys::{jboolean, jint, jlong};
 use jni::{Env, JValue, jni_sig, jni_str};
 
+use super::spills::JavaSpills;
 use super::streams::{JavaBatch, Object, Stream, Transfer};
 use super::{entry_points, handles, shortfall, unsigned};
 use crate::format::{BlockDecoder, BlockOptions, Codec, Shape, Tally};
 use crate::memory::Budget;
 use crate::sort::RunLimits;
-use crate::{Error, PartitionSink, PartitionWriter, Result, SpillStore, WriterOptions};
+use crate::{Error, PartitionSink, PartitionWriter, Result, WriterOptions};
 
 struct Writer {
     engine: PartitionWriter<JavaSpills>,
@@ -83,6 +84,10 @@ entry_points! {
         handles::with(handle, |decoder: &mut Decoder| Ok(decoder.engine.used_bytes() as jlong))
     }
 
+    fn decoder_panic_for_test(_, handle: jlong) -> () {
+        handles::with(handle, |_: &mut Decoder| panic!("a test asked for it"))
+    }
+
     fn decoder_start(_, handle: jlong, end_partition: jint) -> () {
         let end_partition = unsigned(end_partition)?;
         handles::with(handle, |decoder: &mut Decoder| {
@@ -145,72 +150,5 @@ impl PartitionSink for Stream {
     fn end_partition(&mut self, tally: Tally) -> io::Result<()> {
         let arguments = [tally.stock_bytes, tally.row_checksum()].map(|n| JValue::Long(n as jlong));
         self.object.call(jni_str!("endPartition"), jni_sig!("(JJ)V"), &arguments, |_, _| Ok(()))
-    }
-}
-
-/// A `SpillStore`.
-struct JavaSpills {
-    object: Object,
-    transfer: Transfer,
-}
-
-/// A `SpillStore.Spill`.
-struct JavaSpill(Object);
-
-/// A stream of a spill, which the engine closes.
-struct SpillStream(Stream);
-
-impl SpillStore for JavaSpills {
-    type Spill = JavaSpill;
-    type Writer = SpillStream;
-    type Reader = SpillStream;
-
-    fn create(&mut self) -> io::Result<(JavaSpill, SpillStream)> {
-        let signature = jni_sig!("()Lio/ferberite/bridge/SpillStore$Spill;");
-        let keep = |env: &Env, spill: jni::JValueOwned| Object::keep(env, &spill.l()?);
-        let spill = JavaSpill(self.object.call(jni_str!("create"), signature, &[], keep)?);
-        let signature = jni_sig!("()Ljava/io/OutputStream;");
-        let stream = spill.0.call(jni_str!("write"), signature, &[], |env, stream| {
-            Stream::new(env, &stream.l()?, &self.transfer)
-        })?;
-        Ok((spill, SpillStream(stream)))
-    }
-
-    fn open(&mut self, spill: &JavaSpill) -> io::Result<SpillStream> {
-        spill.0.call(jni_str!("read"), jni_sig!("()Ljava/io/InputStream;"), &[], |env, stream| {
-            Stream::new(env, &stream.l()?, &self.transfer).map(SpillStream)
-        })
-    }
-}
-
-impl Drop for JavaSpill {
-    fn drop(&mut self) {
-        if let Err(cause) = self.0.run(jni_str!("delete")) {
-            log::warn!("cannot delete a spill: {cause}");
-        }
-    }
-}
-
-impl Read for SpillStream {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
-    }
-}
-
-impl Write for SpillStream {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.object.run(jni_str!("close"))
-    }
-}
-
-impl Drop for SpillStream {
-    fn drop(&mut self) {
-        if let Err(cause) = self.0.object.run(jni_str!("close")) {
-            log::debug!("cannot close an abandoned spill: {cause}");
-        }
     }
 }

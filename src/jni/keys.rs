@@ -11,9 +11,9 @@ use jni::{Env, jni_sig, jni_str};
 use super::streams::{JavaBatch, Stream, Transfer};
 use super::{entry_points, handles, shortfall, unsigned};
 use crate::error::ensure;
-use crate::format::Record;
+use crate::format::{room, write_key};
 use crate::memory::{Budget, Page};
-use crate::merge::{Cursor, Merger};
+use crate::merge::{Cursor, Merger, plan};
 use crate::sort::{KeyOrder, KeyView, RunLimits};
 use crate::{Error, KeySorter, Result};
 
@@ -22,8 +22,8 @@ const RUN_IS_FULL: jlong = -1;
 /// From `merger_next`: a record needs more native memory than the merge may have.
 const OVER_BUDGET: jlong = jlong::MIN;
 
+/// The least that a `RunBatch` holds.
 const BATCH_BYTES: usize = 64 << 10;
-const BATCH_RECORDS: usize = 4096;
 
 struct Sorter {
     engine: KeySorter,
@@ -44,7 +44,7 @@ struct Merge {
     order: Option<KeyOrder>,
     engine: Option<Merger>,
     batch: Vec<u8>,
-    runs: Vec<jint>,
+    runs: Vec<u32>,
 }
 
 entry_points! {
@@ -130,6 +130,14 @@ entry_points! {
         })
     }
 
+    fn merge_plan(env, run_count: jint, fan_in: jint) -> JIntArray<'local> {
+        let groups = plan(unsigned(run_count)?, unsigned(fan_in)?)?;
+        let numbers: Vec<_> = groups.iter().flat_map(|group| [group.start as jint, group.len() as jint]).collect();
+        let array = env.new_int_array(numbers.len())?;
+        array.set_region(env, 0, &numbers)?;
+        Ok(array)
+    }
+
     fn merger_open(_) -> jlong {
         Ok(handles::insert(Merge::default()))
     }
@@ -176,8 +184,7 @@ entry_points! {
         handles::with(handle, |merge: &mut Merge| {
             let mut out = BufWriter::new(Stream::new(env, &out, &merge.transfer)?);
             for key in merge.engine.iter().flat_map(Merger::frontier) {
-                out.write_all(&Record::header(key.len(), 0))?;
-                out.write_all(key.bytes())?;
+                write_key(&mut out, key, 0)?;
             }
             Ok(out.flush()?)
         })
@@ -195,38 +202,20 @@ impl Merge {
         }
         let merger =
             self.engine.as_mut().ok_or_else(|| Error::Misuse("no merge has begun".into()))?;
-        self.batch.resize(BATCH_BYTES + 32, 0);
-        self.runs.resize(BATCH_RECORDS, 0);
-        let (batch, sources) = (&mut self.batch[..], &mut self.runs[..]);
-        let (mut len, mut count, mut declined_len) = (0, 0, 0);
-        merger.drain_while(|record, run| {
-            if len + record.len() > BATCH_BYTES || count >= sources.len() {
-                declined_len = record.len();
-                return false;
-            }
-            record.copy_to(&mut batch[len..]);
-            sources[count] = run as jint;
-            (len, count) = (len + record.len(), count + 1);
-            true
-        })?;
-        if count > 0 || declined_len == 0 {
-            out.set_region(env, 0, cast_slice(&batch[..len]))?;
-        } else if declined_len > out.len(env)? {
-            return Ok(-(declined_len as jlong));
-        } else {
+        self.runs.resize(runs.len(env)?, 0);
+        let (mut len, mut count) =
+            merger.fill(room(&mut self.batch, BATCH_BYTES), &mut self.runs)?;
+        out.set_region(env, 0, cast_slice(&self.batch[..len]))?;
+        if let (0, Some((record, run))) = (count, merger.peek()) {
             // A record that is larger than a batch goes alone, and straight from its run.
-            let mut copied = Ok(());
-            merger.drain_while(|record, run| {
-                let is_first = count == 0;
-                if is_first {
-                    copied = out.set_region(env, 0, cast_slice(record.bytes()));
-                    (sources[0], len, count) = (run as jint, record.len(), 1);
-                }
-                is_first
-            })?;
-            copied?;
+            if record.len() > out.len(env)? {
+                return Ok(-(record.len() as jlong));
+            }
+            out.set_region(env, 0, cast_slice(record.bytes()))?;
+            (self.runs[0], len, count) = (run as u32, record.len(), 1);
+            merger.skip()?;
         }
-        runs.set_region(env, 0, &sources[..count])?;
+        runs.set_region(env, 0, cast_slice(&self.runs[..count]))?;
         Ok((count << 32 | len) as jlong)
     }
 }

@@ -7,6 +7,7 @@ mod blocks;
 mod errors;
 mod handles;
 mod keys;
+mod spills;
 mod streams;
 
 use jni::objects::JString;

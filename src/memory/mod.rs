@@ -6,4 +6,4 @@ mod paged_bytes;
 
 pub use budget::{Budget, Reservation, reserved_in_process};
 pub use page::{Page, prefetch};
-pub use paged_bytes::PagedBytes;
+pub(crate) use paged_bytes::PagedBytes;

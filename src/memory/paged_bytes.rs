@@ -4,7 +4,7 @@ use super::{Budget, Page};
 use crate::Result;
 
 /// A queue of bytes in pages. Room is made first, so that writing cannot run out of budget.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct PagedBytes {
     pages: Vec<Page>,
     page_bytes: usize,
@@ -18,10 +18,6 @@ impl PagedBytes {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
     }
 
     /// Makes room for `bytes` more, or changes nothing. Room costs no real memory until written.

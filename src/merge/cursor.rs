@@ -14,7 +14,7 @@ pub struct Extent {
     start: usize,
     key: usize,
     value: usize,
-    end: usize,
+    pub end: usize,
 }
 
 impl Extent {
@@ -27,6 +27,16 @@ impl Extent {
     #[inline(always)]
     pub fn key(self, bytes: &[u8]) -> Field<'_> {
         Field::new(&bytes[self.key..], self.value - self.key)
+    }
+
+    /// The record at `start`, if all of one is there.
+    #[inline(always)]
+    pub fn at(bytes: &[u8], start: usize) -> Option<Self> {
+        let Ok(Head::Record { key, value, end }) = ifile::head(&bytes[start..]) else {
+            return None;
+        };
+        let extent = Self { start, key: start + key, value: start + value, end: start + end };
+        (extent.end <= bytes.len()).then_some(extent)
     }
 }
 
@@ -67,56 +77,57 @@ impl Cursor {
         Self { source, last, limit, record_count: 0 }
     }
 
+    /// What extents refer to.
     #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
+    pub fn buffer(&self) -> &[u8] {
         match &self.source {
             Source::Memory(page) => page,
             Source::Stream { buffer, .. } => buffer,
         }
     }
 
+    /// The part of the buffer that is at hand.
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer()[..self.limit]
+    }
+
+    pub fn last(&self) -> Extent {
+        self.last
+    }
+
     /// Passes over records that an earlier merge has given.
     pub fn skip(&mut self, count: u64) -> Result<()> {
         for _ in 0..count {
-            let found = self.take(&mut [Extent::default()])?.1;
-            ensure!(found == 1, Corrupt, "a run has lost records since it was read");
+            let lost = || Error::Corrupt("a run has lost records since it was read".into());
+            let next = self.load()?.ok_or_else(lost)?;
+            (self.last, self.record_count) = (next, self.record_count + 1);
         }
         Ok(())
     }
 
-    /// Takes as many records as are at hand and fit `extents`, which earlier ones may not outlive.
-    ///
-    /// Returns the record before them and their number, which is zero only at the end of the run.
-    pub fn take(&mut self, extents: &mut [Extent]) -> Result<(Extent, usize)> {
+    /// Brings the next record to hand, which may move the last and drops those before it.
+    /// Returns `None` at the end of the run.
+    pub fn load(&mut self) -> Result<Option<Extent>> {
         loop {
-            let (bytes, before) = (&self.bytes()[..self.limit], self.last);
-            let (mut count, mut start) = (0, before.end);
-            let mut head = Head::Incomplete;
-            while count < extents.len() {
-                head = ifile::head(&bytes[start..]).map_err(|cause| self.damage(&cause))?;
-                let Head::Record { key, value, end } = head else { break };
-                if start + end > bytes.len() {
-                    break;
-                }
-                extents[count] =
-                    Extent { start, key: start + key, value: start + value, end: start + end };
-                (count, start) = (count + 1, start + end);
+            if let Some(next) = Extent::at(self.bytes(), self.last.end) {
+                return Ok(Some(next));
             }
-            if count > 0 {
-                // With many runs, the processor does not see that each is read in order.
-                let ahead = (start - before.end).min(2048);
-                (0..ahead).step_by(64).for_each(|offset| prefetch(bytes, start + offset));
-                self.last = extents[count - 1];
-                self.record_count += count as u64;
-                return Ok((before, count));
-            }
-            if head == Head::End {
-                return self.check_end().map(|()| (self.last, 0));
+            let head = ifile::head(&self.bytes()[self.last.end..]);
+            if head.map_err(|cause| self.damage(&cause))? == Head::End {
+                return self.check_end().map(|()| None);
             }
             if !self.refill()? {
                 return Err(self.damage(&"truncated before the end mark"));
             }
         }
+    }
+
+    /// Takes `count` records that are at hand, up to and with `last`.
+    pub fn take(&mut self, count: usize, last: Extent) {
+        // With many runs, the processor does not see that each is read in order.
+        let (bytes, ahead) = (self.bytes(), (last.end - self.last.end).min(4096));
+        (0..ahead).step_by(64).for_each(|offset| prefetch(bytes, last.end + offset));
+        (self.last, self.record_count) = (last, self.record_count + count as u64);
     }
 
     /// Reading to the very end is also what makes a checksummed stream verify itself.

@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 use std::io::{ErrorKind, Read, Write};
 
 use crate::error::ensure;
-use crate::format::{MAX_BLOCK_BYTES, Tally};
+use crate::format::{MAX_BLOCK_BYTES, Tally, room};
 use crate::{Error, Result};
 
 const END_MARK: u32 = u32::MAX;
@@ -133,10 +133,7 @@ impl<R: Read> Run for StoredRun<R> {
     }
 
     fn advance(&mut self, sink: &mut dyn PieceSink, scratch: &mut Vec<u8>) -> Result<()> {
-        if scratch.len() < self.block_len {
-            scratch.resize(self.block_len, 0);
-        }
-        let block = &mut scratch[..self.block_len];
+        let block = room(scratch, self.block_len);
         self.read(block)?;
         sink.put(Piece { partition: self.partition, tally: self.tally, block })?;
         self.read_header()

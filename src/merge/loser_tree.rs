@@ -1,49 +1,26 @@
 //! Merging by key: a tree of losers with offset-value codes.
 //!
-//! With five runs, the leaves are nodes 5 to 9, and each inner node holds the loser of its match:
+//! With three runs, the leaves are nodes 4 to 7, and each inner node holds the loser of its match.
+//! Empty runs fill the bottom row, so that every path is as long and no branch depends on the run.
 //!
 //! ```text
-//!            0: the winner
-//!            1
-//!       2         3
-//!     4   [0]  [1] [2]
-//!  [3] [4]
+//!          0: the winner
+//!          1
+//!     2         3
+//!  [0] [1]   [2] [ ]
 //! ```
 //!
-//! A key is stood for by where it first differs from the key that beat it, and by its digit there.
 //! All keys on the winner's path are coded against the winner, so one integer comparison settles
 //! most matches, however long the shared prefix. An unsorted run spoils the order, but each record
 //! still comes out once.
 
+use std::hint::select_unpredictable;
+
+use super::code::{Code, Coder, MAX_RUNS};
 use super::cursor::{Cursor, Extent};
-use crate::Result;
-use crate::error::ensure;
 use crate::format::Field;
-use crate::sort::{Digit, KeyOrder};
-
-/// `| 0 | inverted depth: 31 | word: 64 | end: 4 | run: 28 |`. The lower code wins, so on equal keys
-/// the earlier run does. A key equal to the one that beat it has only its run.
-type Code = u128;
-
-const RUN_BITS: u32 = 28;
-const MAX_DEPTH: u32 = u32::MAX >> 1;
-const EXHAUSTED: Code = (MAX_DEPTH as Code) << 96;
-
-#[inline(always)]
-fn code(depth: usize, digit: Digit, run: usize) -> Code {
-    let high = Code::from(MAX_DEPTH - 1 - depth as u32) << 96 | Code::from(digit.word) << 32;
-    high | Code::from(digit.end) << RUN_BITS | run as Code
-}
-
-/// The run is repeated in the word, so that two exhausted runs never look like equal keys.
-fn exhausted(run: usize) -> Code {
-    EXHAUSTED | (run as Code) << 32 | run as Code
-}
-
-#[inline(always)]
-fn run_of(code: Code) -> usize {
-    code as usize % (1 << RUN_BITS)
-}
+use crate::sort::KeyOrder;
+use crate::{Error, Result};
 
 /// Records are coded this many at a time, so that the next one never waits to be parsed.
 const WINDOW_LEN: usize = 32;
@@ -52,6 +29,7 @@ const WINDOW_LEN: usize = 32;
 struct Input {
     cursor: Cursor,
     extents: [Extent; WINDOW_LEN],
+    /// Of each record against the one before.
     codes: [Code; WINDOW_LEN],
     position: usize,
     len: usize,
@@ -59,45 +37,51 @@ struct Input {
 
 impl Input {
     #[inline(always)]
-    fn extent(&self) -> Extent {
-        self.extents[self.position % WINDOW_LEN]
+    fn record(&self) -> Field<'_> {
+        self.extents[self.position % WINDOW_LEN].record(self.cursor.buffer())
     }
 
+    #[inline(always)]
     fn key(&self) -> Field<'_> {
-        self.extent().key(self.cursor.bytes())
+        self.extents[self.position % WINDOW_LEN].key(self.cursor.buffer())
     }
 
     /// Moves to the next record, and returns its code against the one before.
     #[inline(always)]
-    fn advance(&mut self, order: &KeyOrder, run: usize) -> Result<Code> {
+    fn advance(&mut self, coder: &Coder, run: usize) -> Result<Code> {
         self.position += 1;
         if self.position >= self.len {
-            self.fill(order, run)?;
+            self.fill(coder, run)?;
         }
         Ok(self.codes[self.position % WINDOW_LEN])
     }
 
     #[inline(never)]
-    fn fill(&mut self, order: &KeyOrder, run: usize) -> Result<()> {
-        let before;
-        (before, self.len) = self.cursor.take(&mut self.extents)?;
-        (self.position, self.codes[0]) = (0, exhausted(run));
-        let bytes = self.cursor.bytes();
-        let mut previous = order.view(before.key(bytes));
-        for (extent, slot) in self.extents[..self.len].iter().zip(&mut self.codes) {
-            let key = order.view(extent.key(bytes));
-            let depth = previous.first_difference(key, 0);
-            let differing = |depth| code(depth, order.digit(key, depth * 8), run);
-            *slot = depth.map_or(run as Code, differing);
-            previous = key;
+    fn fill(&mut self, coder: &Coder, run: usize) -> Result<()> {
+        (self.position, self.len, self.codes[0]) = (0, 0, coder.exhausted(run));
+        let Some(mut last) = self.cursor.load()? else { return Ok(()) };
+        let (bytes, before) = (self.cursor.bytes(), self.cursor.last());
+        let mut previous = coder.order.view(before.key(bytes));
+        let mut len = 0;
+        loop {
+            let key = coder.order.view(last.key(bytes));
+            self.extents[len] = last;
+            self.codes[len] = coder.against(previous, key, run);
+            (previous, len) = (key, len + 1);
+            match Extent::at(bytes, last.end) {
+                Some(next) if len < WINDOW_LEN => last = next,
+                _ => break,
+            }
         }
+        self.len = len;
+        self.cursor.take(len, last);
         Ok(())
     }
 }
 
 /// Merges sorted runs. After an error it must be dropped.
 pub struct Merger {
-    order: KeyOrder,
+    coder: Coder,
     inputs: Vec<Input>,
     nodes: Vec<Code>,
 }
@@ -105,26 +89,33 @@ pub struct Merger {
 impl Merger {
     /// Takes cursors that stand before the first record to merge.
     pub fn new(order: KeyOrder, cursors: Vec<Cursor>) -> Result<Self> {
-        let count = cursors.len();
-        ensure!(count < 1 << RUN_BITS, Misuse, "{count} runs in one merge");
-        let mut winners = vec![EXHAUSTED; 2 * count.max(1)];
-        let mut inputs = Vec::with_capacity(count);
+        let leaf_count = cursors.len().next_power_of_two();
+        if leaf_count > MAX_RUNS {
+            // The host's own merger takes over, as for any merge that is too large.
+            return Err(Error::OverBudget {
+                short_bytes: (cursors.len() - MAX_RUNS) * size_of::<Input>(),
+            });
+        }
+        let coder = Coder::new(order, leaf_count);
+        let mut winners: Vec<_> =
+            (0..2 * leaf_count).map(|node| coder.exhausted(node % leaf_count)).collect();
+        let mut inputs = Vec::with_capacity(cursors.len());
         for (run, cursor) in cursors.into_iter().enumerate() {
             let (extents, codes) = Default::default();
             let mut input = Input { cursor, extents, codes, position: 0, len: 0 };
-            input.fill(&order, run)?;
-            // First keys are coded against a key that is below all and shares nothing.
-            let first = || code(0, order.digit(order.view(input.key()), 0), run);
-            winners[count + run] = if input.len > 0 { first() } else { exhausted(run) };
+            input.fill(&coder, run)?;
+            if input.len > 0 {
+                winners[leaf_count + run] = coder.first(coder.order.view(input.key()), run);
+            }
             inputs.push(input);
         }
-        let mut merger = Self { order, inputs, nodes: vec![EXHAUSTED; count.max(1)] };
-        for node in (1..count).rev() {
-            (winners[node], merger.nodes[node]) =
-                merger.play(winners[2 * node], winners[2 * node + 1]);
+        let mut nodes = vec![0; leaf_count];
+        for node in (1..leaf_count).rev() {
+            (winners[node], nodes[node]) =
+                play(&coder, &inputs, winners[2 * node], winners[2 * node + 1]);
         }
-        merger.nodes[0] = winners[1];
-        Ok(merger)
+        nodes[0] = winners[1];
+        Ok(Self { coder, inputs, nodes })
     }
 
     /// The next key of each run that has one.
@@ -132,55 +123,79 @@ impl Merger {
         self.inputs.iter().filter(|input| input.len > 0).map(Input::key)
     }
 
-    /// Offers records in order, as IFile has them and each with its run, until one is declined.
-    #[inline(always)]
-    pub fn drain_while(&mut self, mut take: impl FnMut(Field, usize) -> bool) -> Result<()> {
-        let mut winner = self.nodes[0];
-        while winner < EXHAUSTED {
-            let run = run_of(winner);
-            let input = &mut self.inputs[run];
-            if !take(input.extent().record(input.cursor.bytes()), run) {
-                break;
-            }
-            winner = input.advance(&self.order, run)?;
-            let mut node = (self.inputs.len() + run) / 2;
-            while node > 0 {
-                (winner, self.nodes[node]) = self.play(winner, self.nodes[node]);
-                node /= 2;
-            }
-        }
-        self.nodes[0] = winner;
-        Ok(())
+    /// The next record, as IFile has it, and its run.
+    pub fn peek(&self) -> Option<(Field<'_>, usize)> {
+        let run = self.coder.run_of(self.nodes[0]);
+        (self.nodes[0] < self.coder.lowest_exhausted()).then(|| (self.inputs[run].record(), run))
     }
 
-    /// Returns the winner's code, and the loser's code against the winner.
-    #[inline(always)]
-    fn play(&self, a: Code, b: Code) -> (Code, Code) {
-        // Arithmetic, because the compiler makes a choice into a branch, which is mostly missed.
-        let difference = a.wrapping_sub(b);
-        let if_below = difference & (difference as i128 >> 127) as Code;
-        let (first, second) = (b.wrapping_add(if_below), a.wrapping_sub(if_below));
-        if (a ^ b) >> RUN_BITS != 0 {
-            return (first, second);
-        }
-        if !self.order.continues((a >> RUN_BITS) as u8 & 0x0f) {
-            return (first, run_of(second) as Code);
-        }
-        self.play_deeper(first, second)
+    /// Moves past the next record.
+    pub fn skip(&mut self) -> Result<()> {
+        let mut is_first = true;
+        drain_while(&self.coder, &mut self.inputs, &mut self.nodes, |_, _| {
+            std::mem::take(&mut is_first)
+        })
     }
 
-    #[inline(never)]
-    fn play_deeper(&self, first: Code, second: Code) -> (Code, Code) {
-        let depth = (MAX_DEPTH - (first >> 96) as u32) as usize;
-        let [a, b] = [first, second].map(|code| self.order.view(self.inputs[run_of(code)].key()));
-        let Some(depth) = a.first_difference(b, depth) else {
-            return (first, run_of(second) as Code);
-        };
-        let [a, b] = [a, b].map(|key| self.order.digit(key, depth * 8));
-        if a < b {
-            (first, code(depth, b, run_of(second)))
-        } else {
-            (second, code(depth, a, run_of(first)))
+    /// Moves as many records as fit to `bytes`, and their runs to `runs`. Returns the length of
+    /// each that is used, which is zero at the end and before a record that is larger than `bytes`.
+    pub fn fill(&mut self, bytes: &mut [u8], runs: &mut [u32]) -> Result<(usize, usize)> {
+        let (mut len, mut count) = (0, 0);
+        drain_while(&self.coder, &mut self.inputs, &mut self.nodes, |record, run| {
+            let fits = count < runs.len() && len + record.len() <= bytes.len();
+            if fits {
+                record.copy_to(&mut bytes[len..]);
+                runs[count] = run as u32;
+                (len, count) = (len + record.len(), count + 1);
+            }
+            fits
+        })?;
+        Ok((len, count))
+    }
+}
+
+/// Offers records in order, until one is declined. The parts come separately, so that the compiler
+/// knows that writing to one leaves the others in their registers.
+#[inline(never)]
+fn drain_while(
+    coder: &Coder,
+    inputs: &mut [Input],
+    nodes: &mut [Code],
+    mut take: impl FnMut(Field, usize) -> bool,
+) -> Result<()> {
+    let (mut winner, exhausted) = (nodes[0], coder.lowest_exhausted());
+    while winner < exhausted {
+        let run = coder.run_of(winner);
+        let input = &mut inputs[run];
+        if !take(input.record(), run) {
+            break;
+        }
+        winner = input.advance(coder, run)?;
+        let mut node = (nodes.len() + run) / 2;
+        while node > 0 {
+            (winner, nodes[node]) = play(coder, inputs, winner, nodes[node]);
+            node /= 2;
         }
     }
+    nodes[0] = winner;
+    Ok(())
+}
+
+/// Returns the winner's code, and the loser's code against the winner.
+#[inline(always)]
+fn play(coder: &Coder, inputs: &[Input], a: Code, b: Code) -> (Code, Code) {
+    let (first, second) = (select_unpredictable(a < b, a, b), select_unpredictable(a < b, b, a));
+    if !coder.are_tied(a, b) {
+        return (first, second);
+    }
+    if !coder.continues(a) {
+        return (first, coder.run_of(second) as Code);
+    }
+    play_deeper(coder, inputs, first, second)
+}
+
+#[inline(never)]
+fn play_deeper(coder: &Coder, inputs: &[Input], first: Code, second: Code) -> (Code, Code) {
+    let (a, b) = (inputs[coder.run_of(first)].key(), inputs[coder.run_of(second)].key());
+    coder.settle(first, second, [coder.order.view(a), coder.order.view(b)])
 }

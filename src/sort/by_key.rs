@@ -1,5 +1,5 @@
 //! A radix sort on eight bytes of each key, held beside its pointer, and then again on the next
-//! eight within each group of ties. No two keys are ever compared in their pages.
+//! eight within each group of ties. Bytes that a whole group shares are passed over.
 
 use std::ops::Range;
 
@@ -9,8 +9,19 @@ use crate::format::Field;
 /// A digit's word, and a pointer that has the digit's `end` in place of its partition.
 pub type Entry = [u64; 2];
 
+const DIGIT_BYTES: usize = 8;
 const MAX_RADIX_BITS: u32 = 11;
+const SAMPLE_LEN: usize = 32;
+/// Checking a shorter prefix costs more than the ties that it saves.
+const MIN_SKIPPED_BYTES: usize = 3;
 const INSERTION_SORT_LEN: usize = 24;
+
+/// What a pass over some keys has found.
+struct Loaded {
+    shared_len: usize,
+    /// Whether all end at one place within this digit.
+    all_end_alike: bool,
+}
 
 pub struct KeySort<'a, K> {
     order: &'a KeyOrder,
@@ -28,18 +39,18 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
     /// Sorts entries whose keys agree in their first `depth` bytes.
     pub fn sort(&mut self, mut entries: &mut [Entry], mut depth: usize) {
         while entries.len() > 1 {
-            depth = self.shared_depth(entries, depth);
-            let (mut any_end, mut all_ends) = (0, u8::MAX);
-            for [word, pointer] in entries.iter_mut() {
-                let digit = self.order.digit(self.key(*pointer), depth);
-                (*word, *pointer) = (digit.word, pointer::moved(*pointer, digit.end.into()));
-                (any_end, all_ends) = (any_end | digit.end, all_ends & digit.end);
+            let known = depth;
+            depth = self.guess_shared_len(entries, known);
+            let mut loaded = self.load_digits(entries, known, depth);
+            if loaded.shared_len < depth {
+                depth = loaded.shared_len;
+                loaded = self.load_digits(entries, depth, depth);
             }
             sort_words(entries, self.scratch, &mut self.counts);
-            if any_end == all_ends && !self.order.continues(any_end) {
+            if loaded.all_end_alike {
                 return;
             }
-            depth += 8;
+            depth += DIGIT_BYTES;
             // Looping on the largest group and recursing on the others keeps the stack shallow.
             let mut largest = 0..0;
             let mut start = 0;
@@ -65,28 +76,50 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
         self.order.view((self.key_at)(pointer))
     }
 
-    /// Passes over the bytes that all the keys share, in one look at each.
-    fn shared_depth(&self, entries: &[Entry], depth: usize) -> usize {
+    fn continues(&self, end: u8) -> bool {
+        end == self.order.continuing_end::<DIGIT_BYTES>()
+    }
+
+    /// How many bytes a few of the keys share. All are known to share the first `known`.
+    fn guess_shared_len(&self, entries: &[Entry], known: usize) -> usize {
         let first = self.key(entries[0][1]);
+        let sample = entries[1..].iter().rev().step_by(entries.len() / SAMPLE_LEN + 1);
         let mut shared = usize::MAX;
-        for &[_, pointer] in entries[1..].iter().rev() {
-            shared = shared.min(first.shared_len(self.key(pointer), depth));
-            if shared == depth {
-                break;
+        for &[_, pointer] in sample {
+            shared = shared.min(first.shared_len(self.key(pointer), known));
+            if shared < known + MIN_SKIPPED_BYTES {
+                return known;
             }
         }
         shared
+    }
+
+    /// Gives each entry its digit at `depth`, and checks the bytes from `known` up to there.
+    #[inline(never)]
+    fn load_digits(&self, entries: &mut [Entry], known: usize, depth: usize) -> Loaded {
+        let prefix = self.key(entries[0][1]).prefix(depth);
+        let (mut shared_len, mut any_end, mut all_ends) = (depth, 0, u8::MAX);
+        for [word, pointer] in entries {
+            let key = self.key(*pointer);
+            if known < depth {
+                shared_len = shared_len.min(prefix.shared_len(key, known));
+            }
+            let digit = self.order.digit::<DIGIT_BYTES>(key, depth);
+            (*word, *pointer) = (digit.word, pointer::moved(*pointer, digit.end.into()));
+            (any_end, all_ends) = (any_end | digit.end, all_ends & digit.end);
+        }
+        Loaded { shared_len, all_end_alike: any_end == all_ends && !self.continues(any_end) }
     }
 
     /// Orders entries of one word by where their keys end, and returns those that go on.
     fn sort_ends(&mut self, ties: &mut [Entry]) -> Range<usize> {
         let end = |entry: &Entry| pointer::partition(entry[1]) as u8;
         if ties.iter().all(|entry| end(entry) == end(&ties[0])) {
-            return if self.order.continues(end(&ties[0])) { 0..ties.len() } else { 0..0 };
+            return if self.continues(end(&ties[0])) { 0..ties.len() } else { 0..0 };
         }
         ties.iter_mut().for_each(|entry| entry[0] = end(entry).into());
         sort_words(ties, self.scratch, &mut self.counts);
-        let continues = |entry: &Entry| self.order.continues(end(entry));
+        let continues = |entry: &Entry| self.continues(end(entry));
         let start = ties.iter().position(continues).unwrap_or(0);
         start..start + ties[start..].iter().take_while(|entry| continues(entry)).count()
     }

@@ -8,7 +8,7 @@ mod run_buffer;
 
 pub use order::{Digit, KeyOrder, KeyView, Viewed};
 pub use pointer::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS};
-pub use run_buffer::{Batch, RunBuffer, RunLimits, SortBy, SortedRun};
+pub use run_buffer::{Batch, Records, RunBuffer, RunLimits, SortBy};
 
 /// One stable pass of a radix sort. `ends` is scratch space, with a slot for each digit.
 #[inline(always)]

@@ -35,6 +35,13 @@ pub enum Viewed<'a> {
 }
 
 impl Viewed<'_> {
+    pub fn prefix(self, len: usize) -> Self {
+        match self {
+            Self::Bytes(bytes) => Self::Bytes(bytes.part(0, len)),
+            number => number,
+        }
+    }
+
     /// How many bytes two keys share, given that they share the first `known`.
     #[inline(always)]
     pub fn shared_len(self, other: Self, known: usize) -> usize {
@@ -44,33 +51,33 @@ impl Viewed<'_> {
         }
     }
 
-    /// The first of the digits at multiples of eight bytes that tells two keys apart, if any does.
-    /// They share the `known` digits before it.
+    /// The number of the first digit that tells two keys apart, if any does. Digits have `WIDTH`
+    /// bytes, and the keys share the first `known` of them.
     #[inline(always)]
-    pub fn first_difference(self, other: Self, known: usize) -> Option<usize> {
+    pub fn first_difference<const WIDTH: usize>(self, other: Self, known: usize) -> Option<usize> {
         match (self, other) {
             (Self::Bytes(a), Self::Bytes(b)) => {
-                let shared = a.shared_len(b, known * 8);
+                let shared = a.shared_len(b, known * WIDTH);
                 // Where one key extends the other, the shorter one's last digit says so.
-                let depth = shared.min(a.len().min(b.len()).saturating_sub(1)) / 8;
+                let depth = shared.min(a.len().min(b.len()).saturating_sub(1)) / WIDTH;
                 (shared < a.len().max(b.len())).then_some(depth)
             }
-            (Self::Number(a), Self::Number(b)) if a == b => None,
-            _ => Some(0),
+            (Self::Number(a), Self::Number(b)) => {
+                (a != b).then(|| (a ^ b).leading_zeros() as usize / 8 / WIDTH)
+            }
+            _ => unreachable!("an order views all keys alike"),
         }
     }
 }
 
-/// Eight bytes of a key. Keys compare as their digits do, field by field.
+/// Up to eight bytes of a key. Keys compare as their digits do, field by field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Digit {
     pub word: u64,
-    /// Ranks keys of equal words by where they end. It is under 16.
+    /// Ranks keys of equal words by where they end. It has the bits of `width + 1`.
     pub end: u8,
 }
 
-/// The `end` of a digit that is not its key's last.
-const CONTINUES: u8 = 9;
 const SIGN: u64 = 1 << 63;
 
 impl KeyOrder {
@@ -92,30 +99,31 @@ impl KeyOrder {
         Viewed::Bytes(key.part(skip, usize::MAX))
     }
 
-    /// The digit that starts at the byte `offset`.
+    /// The digit of `WIDTH` bytes that starts at the byte `offset`.
     #[inline(always)]
-    pub fn digit(&self, key: Viewed, offset: usize) -> Digit {
+    pub fn digit<const WIDTH: usize>(&self, key: Viewed, offset: usize) -> Digit {
         let (word, len) = match key {
-            Viewed::Number(word) => (word, 0),
+            Viewed::Number(word) => (word << (8 * offset), 8 - offset),
             Viewed::Bytes(bytes) => {
-                let len = bytes.len().saturating_sub(offset).min(CONTINUES.into());
+                let len = bytes.len().saturating_sub(offset);
                 let flips = self.flips.get(offset..).and_then(<[u8]>::first_chunk);
-                let flips = flips.map_or(0, |&flips| u64::from_le_bytes(flips) & Field::mask(len));
-                ((bytes.word(offset) ^ flips).swap_bytes(), len as u8)
+                let flips = flips.map_or(0, |&flips| u64::from_le_bytes(flips));
+                (((bytes.unmasked_word(offset) ^ flips) & Field::mask(len)).swap_bytes(), len)
             }
         };
-        Digit { word: word ^ self.inversion, end: self.end(len) }
+        let word = (word ^ self.inversion) >> (64 - 8 * WIDTH);
+        Digit { word, end: self.end::<WIDTH>(len.min(WIDTH + 1)) }
     }
 
-    /// Whether a key has another digit after one with this `end`.
+    /// The `end` of a digit that is not its key's last.
     #[inline(always)]
-    pub fn continues(&self, end: u8) -> bool {
-        end == self.end(CONTINUES)
+    pub fn continuing_end<const WIDTH: usize>(&self) -> u8 {
+        self.end::<WIDTH>(WIDTH + 1)
     }
 
     #[inline(always)]
-    fn end(&self, len: u8) -> u8 {
-        len ^ (self.inversion as u8 & 0x0f)
+    fn end<const WIDTH: usize>(&self, len: usize) -> u8 {
+        (len ^ (self.inversion as usize % (WIDTH + 2).next_power_of_two())) as u8
     }
 
     fn number(&self, key: Field) -> u64 {

@@ -165,7 +165,7 @@ impl RunBuffer {
     }
 
     /// Sorts by partition, with input order within each.
-    pub fn sort(&mut self) -> SortedRun<'_> {
+    pub fn sort(&mut self) -> Records<'_> {
         let (pointers, scratch) = words(&mut self.slots).split_at_mut(self.record_count);
         if std::mem::take(&mut self.in_input_order) {
             let partition_count = self.limits.partition_count;
@@ -217,10 +217,10 @@ impl RunBuffer {
     }
 
     /// The records in their present order.
-    pub fn records(&self) -> SortedRun<'_> {
+    pub fn records(&self) -> Records<'_> {
         let slots: &[u64] = self.slots.as_deref().map_or(&[], cast_slice);
         let pages = self.pages.iter().map(|page| &**page).collect();
-        SortedRun { pages, pointers: &slots[..self.record_count] }
+        Records { pages, pointers: &slots[..self.record_count] }
     }
 
     /// Forgets the records and keeps the memory for the next run.
@@ -247,12 +247,12 @@ fn words(page: &mut Option<Page>) -> &mut [u64] {
 }
 
 /// The records of a run in order, taken from the front.
-pub struct SortedRun<'a> {
+pub struct Records<'a> {
     pages: Vec<&'a [u8]>,
     pointers: &'a [u64],
 }
 
-impl<'a> SortedRun<'a> {
+impl<'a> Records<'a> {
     /// How many records ahead to prefetch: sorted order jumps all over the pages.
     const LOOKAHEAD: usize = 24;
 
@@ -286,7 +286,7 @@ impl<'a> SortedRun<'a> {
     }
 }
 
-impl<'a> Iterator for SortedRun<'a> {
+impl<'a> Iterator for Records<'a> {
     type Item = (u32, Record<'a>);
 
     #[inline(always)]

@@ -1,10 +1,10 @@
 package io.ferberite.bench;
 
 import java.io.Serializable;
-import java.util.function.ToDoubleFunction;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.ToDoubleFunction;
 
 /** A job's measurements on each engine. */
 record Comparison(Job job, String title, Map<Engine, Measurement> results) implements Serializable {
@@ -27,7 +27,6 @@ record Comparison(Job job, String title, Map<Engine, Measurement> results) imple
   double speedUp() {
     return stock().seconds() / ours().seconds();
   }
-
 
   double floorSeconds() {
     return on(Engine.FLOOR).seconds();

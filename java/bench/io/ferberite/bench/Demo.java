@@ -9,15 +9,13 @@ public final class Demo {
   static final String INPUT = System.getenv().getOrDefault("FERBERITE_INPUT", "");
   static final String KEY = System.getenv().getOrDefault("FERBERITE_KEY", "");
 
-
   private Demo() {}
 
   public static void main(String[] arguments) throws Exception {
     if (INPUT.isEmpty()) {
       Launcher.prepareTpch(TPCH_SCALE);
     }
-    System.out.println(
-        "Each engine checks its result and warms up, and is then timed.");
+    System.out.println("Each engine checks its result and warms up, and is then timed.");
     List<Comparison> rows = new ArrayList<>();
     rows.addAll(Launcher.compare(Job.DEMO_SQL));
     if (INPUT.isEmpty()) {

@@ -50,6 +50,7 @@ enum Job {
   PAIRS_PRESORTED(RDD, "sortByKey, 5 M already in order"),
   PAIRS_TUPLES(RDD, "reduceByKey, 2 M, pairs as keys"),
   PAIRS_OBJECTS(RDD, "groupByKey, 2 M objects, Java serialization"),
+  PAIRS_TEXT(RDD, "partitionBy, 2 M lines of 300 characters"),
   PAIRS_JOIN(RDD, "join, 1 M (Long, String) each side"),
   KEYS_FEW(MAPREDUCE, "10 keys, 4 M", records("FEW", 4_000)),
   KEYS_PRESORTED(MAPREDUCE, "already in order, 4 M", records("PRESORTED", 4_000)),
@@ -181,9 +182,7 @@ enum Job {
   }
 
   List<Engine> engines() {
-    return this == MR_TERASORT
-        ? List.of(STOCK, Engine.TUNED, FERBERITE, FLOOR)
-        : family().engines;
+    return this == MR_TERASORT ? List.of(STOCK, Engine.TUNED, FERBERITE, FLOOR) : family().engines;
   }
 
   Workload open(Engine engine) {

@@ -3,7 +3,6 @@ package io.ferberite.bench;
 import java.io.Serializable;
 import java.util.Comparator;
 import java.util.List;
-import java.util.function.ToDoubleFunction;
 
 /**
  * One run of a job, or the median of several.

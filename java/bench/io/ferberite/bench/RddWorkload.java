@@ -1,11 +1,11 @@
 package io.ferberite.bench;
 
-import java.util.Locale;
 import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
@@ -56,7 +56,11 @@ final class RddWorkload extends SparkWorkload {
                   (random, i) -> new Tuple2<>(random.nextLong(), "value-" + i))
               .partitionBy(new HashPartitioner(400));
       case PAIRS_FEW ->
-          generate(40_000_000, int.class, long.class, (random, i) -> new Tuple2<>(random.nextInt(100), i))
+          generate(
+                  40_000_000,
+                  int.class,
+                  long.class,
+                  (random, i) -> new Tuple2<>(random.nextInt(100), i))
               .reduceByKey(Long::sum, MAPS);
       case PAIRS_PRESORTED ->
           generate(5_000_000, long.class, long.class, (random, i) -> new Tuple2<>(i, i))
@@ -75,9 +79,18 @@ final class RddWorkload extends SparkWorkload {
                   Item.class,
                   (random, i) -> new Tuple2<>(random.nextLong(200_000), new Item("item", i)))
               .groupByKey(MAPS);
+      case PAIRS_TEXT ->
+          generate(
+                  2_000_000,
+                  long.class,
+                  String.class,
+                  (random, i) ->
+                      new Tuple2<>(i, ("GET /item/" + random.nextInt(10_000, 100_000)).repeat(20)))
+              .partitionBy(new HashPartitioner(50));
       case PAIRS_JOIN -> {
         var side =
-            generate(1_000_000, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
+            generate(
+                1_000_000, long.class, String.class, (random, i) -> new Tuple2<>(i, "value-" + i));
         yield side.join(side, MAPS);
       }
       default ->

@@ -22,7 +22,11 @@ public final class Scale {
     for (Job job : JOBS) {
       // With all of the heap resident from the start, any growth lies outside it.
       Launcher.runJvm(
-          job.host(Engine.FERBERITE), "-Xms4g", "-XX:+AlwaysPreTouch", Scale.class.getName(), job.label());
+          job.host(Engine.FERBERITE),
+          "-Xms4g",
+          "-XX:+AlwaysPreTouch",
+          Scale.class.getName(),
+          job.label());
     }
   }
 

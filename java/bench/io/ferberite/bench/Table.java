@@ -1,9 +1,9 @@
 package io.ferberite.bench;
 
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.ToDoubleFunction;
 
 /** Comparisons as a Markdown table, with the geometric mean of each ratio. */
@@ -67,7 +67,8 @@ final class Table {
   }
 
   private String lines(List<Comparison> rows) {
-    int width = rows.stream().mapToInt(row -> row.title().length()).reduce(MEAN.length(), Math::max);
+    int width =
+        rows.stream().mapToInt(row -> row.title().length()).reduce(MEAN.length(), Math::max);
     StringBuilder text = new StringBuilder();
     line(text, width, "Job", Column::title);
     line(text, width, "-".repeat(width), column -> "-".repeat(width(column) - 1) + ":");

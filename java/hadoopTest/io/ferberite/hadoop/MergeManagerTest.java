@@ -330,7 +330,7 @@ class MergeManagerTest {
     JobConf job = new JobConf();
     Arrays.stream(settings).forEach(pair -> job.set(pair.split("=", 2)[0], pair.split("=", 2)[1]));
     JobSettings parsed = new JobSettings(job, TaskType.REDUCE);
-    return (parsed.recordBytes() + parsed.mergeBytes()) >> 20;
+    return (parsed.recordMemoryBytes() + parsed.mergeBytes()) >> 20;
   }
 
   @Test

@@ -4,6 +4,10 @@ package io.ferberite.bridge;
 public final class KeyOrder {
   private static final int BYTES_VIEW = 0;
   private static final int AFTER_VINT_VIEW = 1;
+  private static final int FLOAT_VIEW = 2;
+  private static final int DOUBLE_VIEW = 3;
+  private static final int VLONG_VIEW = 4;
+  private static final int NOTHING_VIEW = 5;
 
   /** Unsigned bytes, with a prefix before what extends it. */
   public static final KeyOrder BYTES = bytesAfter(0);
@@ -14,12 +18,12 @@ public final class KeyOrder {
   /** A big-endian two's complement integer. */
   public static final KeyOrder SIGNED = BYTES.flipped(new byte[] {(byte) 0x80});
 
-  public static final KeyOrder FLOAT = new KeyOrder(2, 0);
-  public static final KeyOrder DOUBLE = new KeyOrder(3, 0);
-  public static final KeyOrder VLONG = new KeyOrder(4, 0);
+  public static final KeyOrder FLOAT = new KeyOrder(FLOAT_VIEW, 0);
+  public static final KeyOrder DOUBLE = new KeyOrder(DOUBLE_VIEW, 0);
+  public static final KeyOrder VLONG = new KeyOrder(VLONG_VIEW, 0);
 
   /** All keys are equal, so records stay in input order. */
-  public static final KeyOrder NONE = new KeyOrder(5, 0);
+  public static final KeyOrder NONE = new KeyOrder(NOTHING_VIEW, 0);
 
   final int viewId;
   final int skip;

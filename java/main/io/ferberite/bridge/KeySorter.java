@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * Turns records into sorted runs in native memory, for a {@link Merger} to merge.
  *
  * <p>Equal keys keep their input order, and so do the runs. Each run is in the order of the user's
- * comparator, whether or not a guess of it holds.
+ * comparator, whether or not a guess of it holds, unless {@link #leaveRunsUnsortedWithoutOrder}.
  */
 public final class KeySorter implements Closeable {
   private static final long RUN_IS_FULL = -1;

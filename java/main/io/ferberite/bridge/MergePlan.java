@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Brings a list of runs down to a fan-in, rewriting as few as it can and keeping their order. */
+/** Brings a list of runs down to a fan-in, by the engine's plan. */
 public final class MergePlan {
   /** Merges some runs into one, and disposes of them. */
   public interface Step<T> {
@@ -14,12 +14,10 @@ public final class MergePlan {
   private MergePlan() {}
 
   public static <T> void reduce(List<T> runs, int fanIn, Step<T> step) throws IOException {
-    for (int start = 0; runs.size() > fanIn; start++) {
-      int count = Math.min(fanIn, runs.size() - fanIn + 1);
-      if (start + count > runs.size()) {
-        start = 0;
-      }
-      List<T> group = runs.subList(start, start + count);
+    int[] groups = Native.mergePlan(runs.size(), fanIn);
+    for (int at = 0; at < groups.length; at += 2) {
+      int start = groups[at];
+      List<T> group = runs.subList(start, start + groups[at + 1]);
       T merged = step.merge(new ArrayList<>(group));
       group.clear();
       runs.add(start, merged);

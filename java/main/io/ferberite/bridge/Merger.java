@@ -166,8 +166,10 @@ public final class Merger implements Closeable {
   }
 
   private void closeStreams() throws IOException {
-    while (!streams.isEmpty()) {
-      streams.remove(streams.size() - 1).close();
+    try {
+      Resources.closeAll(streams);
+    } finally {
+      streams.clear();
     }
   }
 

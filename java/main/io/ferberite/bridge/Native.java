@@ -24,6 +24,9 @@ final class Native {
 
   static native long reservedBytes();
 
+  /** Panics while it uses a decoder. No input is known to cause a panic. */
+  static native void decoderPanicForTest(long handle);
+
   static native long writerOpen(PartitionWriter.Options options, SpillStore spills);
 
   static native long writerUsedBytes(long handle);
@@ -51,6 +54,7 @@ final class Native {
 
   static native long sorterOpen(int partitionCount, int runBytes, int pageBytes);
 
+  /** Returns the shortfall in bytes, or -1 if the run must be sealed first. */
   static native long sorterInsert(
       long handle, byte[] bytes, int length, int[] partitions, int count, long limitBytes);
 
@@ -73,6 +77,9 @@ final class Native {
 
   static native void runRead(long handle, int at, byte[] bytes, int offset, int length);
 
+  /** Returns the start and the length of each group, in turn. */
+  static native int[] mergePlan(int runCount, int fanIn);
+
   static native long mergerOpen();
 
   static native void mergerReset(long handle, KeyOrder order, long limitBytes);
@@ -81,7 +88,10 @@ final class Native {
 
   static native void mergerAddStream(long handle, InputStream run, int bufferBytes, long skip);
 
-  /** Returns {@code count << 32 | length}, or minus the size that {@code out} must have. */
+  /**
+   * Returns {@code count << 32 | length}, or minus the size that {@code out} must have, or {@code
+   * Long.MIN_VALUE} for a record that is over the budget.
+   */
   static native long mergerNext(long handle, byte[] out, int[] sources) throws IOException;
 
   static native void mergerWriteFrontier(long handle, OutputStream out) throws IOException;

@@ -13,7 +13,7 @@ import java.util.function.LongSupplier;
  *
  * <p>One thread at a time may use it, but any thread may close it at any time: a call in progress
  * finishes first, a second close does nothing, and later use throws {@link IllegalStateException}.
- * So does use after a call has failed.
+ * So does use after a call has failed, except for a decoder's damaged input.
  */
 public class NativeObject implements Closeable {
   private static final ReferenceQueue<NativeObject> COLLECTED = new ReferenceQueue<>();

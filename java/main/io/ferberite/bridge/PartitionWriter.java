@@ -30,7 +30,7 @@ public final class PartitionWriter extends NativeObject {
     public int runBytes = 8 << 20;
     public int pageBytes = 2 << 20;
     public int blockBytes = 128 << 10;
-    public int fanIn = 32;
+    final int fanIn = 32;
     public int zstdLevel = 1;
     int codecId = Codec.LZ4.id;
 

@@ -105,6 +105,7 @@ public final class RecordBatch extends OutputStream {
     write(source, start, size);
     Arrays.fill(partitions, 0, recordCount, 0);
     count = recordCount;
+    lastStart = size;
     length = size;
   }
 

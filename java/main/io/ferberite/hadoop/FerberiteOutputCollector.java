@@ -13,7 +13,7 @@ public final class FerberiteOutputCollector<K, V> implements MapOutputCollector<
   public void init(Context context) throws IOException, ClassNotFoundException {
     String obstacle;
     try {
-      obstacle = JobSettings.obstacle(context.getJobConf());
+      obstacle = Eligibility.obstacle(context.getJobConf());
       if (obstacle == null) {
         delegate = new NativeCollector<>(context);
       }

@@ -18,7 +18,7 @@ public final class FerberiteShuffle<K, V> extends Shuffle<K, V> {
   @Override
   @SuppressWarnings({"rawtypes", "unchecked"}) // As Hadoop declares it.
   protected MergeManager<K, V> createMergeManager(ShuffleConsumerPlugin.Context context) {
-    if (JobSettings.obstacle(context.getJobConf()) != null) {
+    if (Eligibility.obstacle(context.getJobConf()) != null) {
       return super.createMergeManager(context);
     }
     try {

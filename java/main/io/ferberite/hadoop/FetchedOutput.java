@@ -1,6 +1,7 @@
 package io.ferberite.hadoop;
 
 import io.ferberite.bridge.MemoryRun;
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SortedRun;
 import java.io.IOException;
 import java.io.InputStream;
@@ -70,17 +71,17 @@ final class FetchedOutput<K, V> extends MapOutput<K, V> {
 
   private HeldRun copyToMemory(InputStream input, long storedBytes, byte[] buffer)
       throws IOException {
-    MemoryRun page = new MemoryRun((int) getSize());
-    try (InputStream raw =
-        new SegmentInput(task, task.codec, input, storedBytes, getSize(), () -> {})) {
-      for (int read; (read = raw.read(buffer)) >= 0; ) {
-        page.append(buffer, 0, read);
-      }
-      return new HeldRun(page);
-    } catch (Throwable failure) {
-      page.close();
-      throw failure;
-    }
+    return Resources.handOver(
+        new MemoryRun((int) getSize()),
+        page -> {
+          try (InputStream raw =
+              new SegmentInput(task, task.codec, input, storedBytes, getSize(), () -> {})) {
+            for (int read; (read = raw.read(buffer)) >= 0; ) {
+              page.append(buffer, 0, read);
+            }
+            return new HeldRun(page);
+          }
+        });
   }
 
   /** The bytes stay compressed, so only without a codec can the raw length be checked now. */

@@ -1,9 +1,9 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SortedRun;
 import java.io.IOException;
 import java.io.InputStream;
-import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.IndexRecord;
@@ -35,14 +35,12 @@ final class FileSegment implements SortedRun {
 
   @Override
   public InputStream open() throws IOException {
-    FSDataInputStream file = task.files.open(path);
-    try {
-      file.seek(extent.startOffset);
-      InputStream plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, path);
-      return new SegmentInput(task, codec, plain, storedBytes(), rawBytes(), plain);
-    } catch (IOException | RuntimeException failure) {
-      file.close();
-      throw failure;
-    }
+    return Resources.handOver(
+        task.fileSystem.open(path),
+        file -> {
+          file.seek(extent.startOffset);
+          InputStream plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, path);
+          return new SegmentInput(task, codec, plain, storedBytes(), rawBytes(), plain);
+        });
   }
 }

@@ -1,17 +1,11 @@
 package io.ferberite.hadoop;
 
-import io.ferberite.bridge.HostMembers;
-import io.ferberite.bridge.NativeLibrary;
-import io.ferberite.bridge.NativeObject;
 import java.util.Arrays;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.CryptoUtils;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskType;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /** Our keys, and what follows from Hadoop's for both sides of the shuffle. */
 final class JobSettings {
@@ -32,11 +26,6 @@ final class JobSettings {
 
   /** What each open stream of a codec has outside the heap, about. */
   private static final long CODEC_STREAM_BYTES = 512 << 10;
-
-  private static final @Nullable String MISSING =
-      HostMembers.firstMissing(JobSettings.class, line -> true);
-
-  private static final AtomicBoolean WARNED = new AtomicBoolean();
 
   /** All the native memory that the task may hold. */
   private final long memoryBytes;
@@ -65,34 +54,8 @@ final class JobSettings {
   }
 
   /** For records. */
-  long recordBytes() {
+  long recordMemoryBytes() {
     return Math.max(memoryBytes / 4, memoryBytes - mergeBytes() - fanIn * streamBytes);
-  }
-
-  /**
-   * Returns null if the engine can run. If not, it warns once and says why, or in strict mode
-   * throws an Error, since Hadoop would answer an Exception by trying the next collector.
-   */
-  static @Nullable String obstacle(JobConf job) {
-    String failure = MISSING == null ? NativeLibrary.failure() : "this Hadoop lacks " + MISSING;
-    boolean strict = isStrict(job);
-    if (failure == null) {
-      NativeObject.closeAbandoned();
-    } else if (strict) {
-      throw new LinkageError("Ferberite cannot run, and " + STRICT + " is set: " + failure);
-    } else if (!WARNED.getAndSet(true)) {
-      LoggerFactory.getLogger(JobSettings.class)
-          .warn("Ferberite is leaving the shuffle to Hadoop: {}", failure);
-    }
-    return failure;
-  }
-
-  private static boolean isStrict(JobConf job) {
-    // Hadoop answers a misspelt value with the default, which here would hide fallbacks.
-    if (job.get(STRICT) != null && job.getBoolean(STRICT, true) != job.getBoolean(STRICT, false)) {
-      throw new IllegalArgumentException(STRICT + " must be true or false: " + job.get(STRICT));
-    }
-    return job.getBoolean(STRICT, false);
   }
 
   /** Whether a key's value comes from anywhere but Hadoop's own defaults. */

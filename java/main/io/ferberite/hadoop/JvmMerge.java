@@ -1,5 +1,6 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SortedRun;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
@@ -34,7 +35,7 @@ final class JvmMerge implements Closeable {
     }
     return Merger.merge(
         task.job,
-        task.files,
+        task.fileSystem,
         Object.class,
         Object.class,
         segments,
@@ -53,12 +54,10 @@ final class JvmMerge implements Closeable {
 
   @Override
   public void close() throws IOException {
-    for (RunReader reader : readers) {
-      reader.close();
-    }
+    Resources.closeAll(readers);
   }
 
-  private static final class RunReader extends IFile.Reader<Object, Object> {
+  private static final class RunReader extends IFile.Reader<Object, Object> implements Closeable {
     private final long rawBytes;
     private long recordCount;
     private byte[] keyBuffer = {};

@@ -25,7 +25,7 @@ import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
 import org.apache.hadoop.util.Progress;
 import org.jspecify.annotations.Nullable;
 
-/** A map's spills and its output, all of them stock's IFile with a segment for each partition. */
+/** A map's spills and its output, in stock's IFile. Spills leave out empty segments. */
 final class MapFiles implements Closeable {
   /** The ShuffleHandler reads as the task's group. */
   private static final FsPermission SERVABLE = new FsPermission((short) 0640);
@@ -129,11 +129,11 @@ final class MapFiles implements Closeable {
         .writeToFile(index, task.job);
     IntermediateEncryptedStream.addSpillIndexFile(index, task.job);
     if (!SERVABLE.equals(SERVABLE.applyUMask(FsPermission.getUMask(task.job)))) {
-      task.files.setPermission(output, SERVABLE);
-      task.files.setPermission(index, SERVABLE);
+      task.fileSystem.setPermission(output, SERVABLE);
+      task.fileSystem.setPermission(index, SERVABLE);
     }
     task.count(
-        TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.files.getFileStatus(output).getLen());
+        TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.fileSystem.getFileStatus(output).getLen());
     temporaryFiles.remove(output);
     temporaryFiles.remove(index);
     sortPhase.complete();

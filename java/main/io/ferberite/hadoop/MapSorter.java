@@ -2,6 +2,7 @@ package io.ferberite.hadoop;
 
 import io.ferberite.bridge.KeySorter;
 import io.ferberite.bridge.RecordBatch;
+import io.ferberite.bridge.Resources;
 import io.ferberite.hadoop.MergeTask.Work;
 import java.io.Closeable;
 import java.io.IOException;
@@ -42,12 +43,16 @@ final class MapSorter implements Closeable {
     spillLimit = job.getInt(SPILL_LIMIT, -1);
     require(spillLimit >= -1, job, SPILL_LIMIT);
 
-    memoryBytes = Math.max(MIN_MEMORY_BYTES, Math.min(sortMb << 20, task.settings.recordBytes()));
+    memoryBytes =
+        Math.max(MIN_MEMORY_BYTES, Math.min(sortMb << 20, task.settings.recordMemoryBytes()));
     stockSpillBytes = Math.max(1, (long) ((double) (sortMb << 20) * spillShare));
     files = new MapFiles(task, context);
     sorter =
-        new KeySorter(
-            task.collation, job.getNumReduceTasks(), memoryBytes, task.reporter::progress);
+        Resources.handOver(
+            files,
+            kept ->
+                new KeySorter(
+                    task.collation, job.getNumReduceTasks(), memoryBytes, task.reporter::progress));
   }
 
   private static void require(boolean valid, JobConf job, String key) throws IOException {

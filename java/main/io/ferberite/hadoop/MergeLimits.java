@@ -36,7 +36,7 @@ final class MergeLimits {
               MRJobConfig.SHUFFLE_MERGE_PERCENT,
               threshold));
     }
-    memoryBytes = Math.min(stockBytes, settings.recordBytes());
+    memoryBytes = Math.min(stockBytes, settings.recordMemoryBytes());
     singleOutputBytes = Math.min(Integer.MAX_VALUE, part(memoryBytes, single));
     mergeThresholdBytes = part(memoryBytes, threshold);
 

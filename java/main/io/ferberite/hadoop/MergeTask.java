@@ -4,6 +4,7 @@ import static java.nio.file.attribute.PosixFilePermission.OWNER_READ;
 import static java.nio.file.attribute.PosixFilePermission.OWNER_WRITE;
 
 import io.ferberite.bridge.Collation;
+import io.ferberite.bridge.NativeObject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -46,7 +47,7 @@ final class MergeTask {
   /** For files that only this task reads. We spill more often than stock, so it must be quick. */
   final @Nullable CompressionCodec spillCodec;
 
-  final FileSystem files;
+  final FileSystem fileSystem;
   final RawComparator<?> comparator;
   final Collation collation;
   final UserGroupInformation user = UserGroupInformation.getCurrentUser();
@@ -60,13 +61,15 @@ final class MergeTask {
 
   MergeTask(JobConf job, TaskType type, Reporter reporter, @Nullable CompressionCodec codec)
       throws IOException {
+    // An earlier task in this JVM may have failed.
+    NativeObject.closeAbandoned();
     this.job = job;
     this.reporter = reporter;
     this.codec = codec;
     boolean quick = codec == null || codec.getClass() == Lz4Codec.class;
     spillCodec = quick ? codec : ReflectionUtils.newInstance(SnappyCodec.class, job);
     settings = new JobSettings(job, type);
-    files = FileSystem.getLocal(job).getRaw();
+    fileSystem = FileSystem.getLocal(job).getRaw();
     comparator = job.getOutputKeyComparator();
     collation = KeyOrders.collation(job, comparator);
     cryptoPadding = CryptoUtils.cryptoPadding(job);
@@ -78,22 +81,22 @@ final class MergeTask {
 
   /** Creates a file with stock's mode. */
   FSDataOutputStream createOutput(Path path) throws IOException {
-    return files.create(path, true, FILE_BUFFER_BYTES);
+    return fileSystem.create(path, true, FILE_BUFFER_BYTES);
   }
 
   /** Creates a file for this task alone. Without libhadoop, Hadoop's own way runs chmod. */
   FSDataOutputStream createTemporary(Path path) throws IOException {
-    java.nio.file.Path file = ((RawLocalFileSystem) files).pathToFile(path).toPath();
+    java.nio.file.Path file = ((RawLocalFileSystem) fileSystem).pathToFile(path).toPath();
     Files.deleteIfExists(file);
     Files.createFile(
         file, PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
-    return files.append(path, FILE_BUFFER_BYTES);
+    return fileSystem.append(path, FILE_BUFFER_BYTES);
   }
 
   /** A failure is only logged, so that it cannot hide the one that led here. */
   void delete(Path path) {
     try {
-      files.delete(path, false);
+      fileSystem.delete(path, false);
     } catch (IOException cause) {
       LoggerFactory.getLogger(MergeTask.class).warn("Cannot delete {}", path, cause);
     }

@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides where fetched outputs go, and when they are merged.
  *
- * <p>Its monitor guards the queues and the accounts, and is never held during I/O or while a
- * failure is reported: Hadoop commits under a lock that reporting takes too.
+ * <p>Its monitor guards the queues and the accounts, and is never held during a fetch or a merge,
+ * or while a failure is reported: Hadoop commits under a lock that reporting takes too.
  */
 final class NativeMergeManager<K, V> implements MergeManager<K, V> {
   /** The background merges. One of each kind may run at a time. */
@@ -151,7 +151,7 @@ final class NativeMergeManager<K, V> implements MergeManager<K, V> {
     }
   }
 
-  /** Wakes fetchers and starts merges, as the state now calls for. Every change ends here. */
+  /** Wakes fetchers and starts merges, as the state now calls for. */
   private void react() {
     if (usedBytes + stalledBytes <= limits.memoryBytes) {
       stalledBytes = 0;

@@ -2,7 +2,9 @@ package io.ferberite.hadoop;
 
 import io.ferberite.bridge.MemoryRun;
 import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SortedRun;
+import java.io.Closeable;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -42,23 +44,21 @@ final class ReduceMerges {
   }
 
   HeldRun toMemory(List<HeldRun> inputs) throws IOException {
-    MemoryRun page = new MemoryRun((int) mergedBytes(inputs));
-    RunSink sink =
-        new RunSink() {
-          @Override
-          void write(byte[] bytes, int offset, int length) {
-            page.append(bytes, offset, length);
-          }
-        };
-    try {
-      merge(inputs, null, sink);
-      sink.flush();
-      page.append(SortedRun.endMark(), 0, SortedRun.END_MARK_BYTES);
-      return new HeldRun(page);
-    } catch (Throwable failure) {
-      page.close();
-      throw failure;
-    }
+    return Resources.handOver(
+        new MemoryRun((int) mergedBytes(inputs)),
+        page -> {
+          RunSink sink =
+              new RunSink() {
+                @Override
+                void write(byte[] bytes, int offset, int length) {
+                  page.append(bytes, offset, length);
+                }
+              };
+          merge(inputs, null, sink);
+          sink.flush();
+          page.append(SortedRun.endMark(), 0, SortedRun.END_MARK_BYTES);
+          return new HeldRun(page);
+        });
   }
 
   HeldRun toDisk(List<HeldRun> inputs, @Nullable Combiner combiner) throws IOException {
@@ -86,23 +86,21 @@ final class ReduceMerges {
   /** A merge that runs {@code atEnd} after its last record, or when it is closed. */
   MergedRecords open(List<HeldRun> inputs, Runnable atEnd) throws IOException {
     List<SortedRun> runs = inputs.stream().map(input -> input.run).collect(Collectors.toList());
-    Merger merger = new Merger(task.settings.mergeBytes());
-    try {
-      return new MergedRecords(task, merger, runs) {
-        @Override
-        void release() throws IOException {
-          // On the reduce side, a record counts as spilled when it is read back.
-          long[] read = recordsRead();
-          for (int i = 0; i < read.length; i++) {
-            task.count(TaskCounter.SPILLED_RECORDS, inputs.get(i).isOnDisk() ? read[i] : 0);
-          }
-          merger.close();
-          atEnd.run();
-        }
-      };
-    } catch (Throwable failure) {
-      merger.close();
-      throw failure;
-    }
+    return Resources.handOver(
+        new Merger(task.settings.mergeBytes()),
+        merger ->
+            new MergedRecords(task, merger, runs) {
+              @Override
+              void release() throws IOException {
+                try (Closeable last = atEnd::run;
+                    Merger closing = merger) {
+                  // On the reduce side, a record counts as spilled when it is read back.
+                  long[] read = recordsRead();
+                  for (int i = 0; i < read.length; i++) {
+                    task.count(TaskCounter.SPILLED_RECORDS, inputs.get(i).isOnDisk() ? read[i] : 0);
+                  }
+                }
+              }
+            });
   }
 }

@@ -44,6 +44,9 @@ final class DirectCodec {
 
   private static final int MAX_DEPTH = 8;
 
+  /** A shorter string is written faster unit by unit. */
+  private static final int MIN_BULK_CHARS = 40;
+
   private DirectCodec() {}
 
   /** Appends the field, or returns false and appends nothing if it needs a serializer. */
@@ -108,7 +111,9 @@ final class DirectCodec {
     int at = out.claim(2 + 3 * length);
     byte[] target = out.array();
     target[at++] = STRING;
-    for (int i = 0; i < length; i++) {
+    int done = length >= MIN_BULK_CHARS && copyIfPlain(text, target, at) ? length : 0;
+    at += done;
+    for (int i = done; i < length; i++) {
       char unit = text.charAt(i);
       if (unit > ESCAPE && unit < 0x80) {
         target[at++] = (byte) unit;
@@ -119,6 +124,14 @@ final class DirectCodec {
     target[at] = 0;
     out.rewind(nested ? at + 1 : at);
     return true;
+  }
+
+  /** Copies the low byte of each unit, and returns whether that is the string's encoding. */
+  @SuppressWarnings("deprecation") // For ASCII these are right, and the quickest.
+  private static boolean copyIfPlain(String text, byte[] target, int at) {
+    text.getBytes(0, text.length(), target, at);
+    return DirectReader.isPlain(target, at, at + text.length())
+        && text.equals(new String(target, 0, at, text.length()));
   }
 
   private static int writeRareUnit(char unit, byte[] target, int at) {

@@ -102,7 +102,7 @@ final class DirectReader {
   }
 
   /** Whether each byte stands for itself: it is above the escape, and below 0x80. */
-  private static boolean isPlain(byte[] bytes, int start, int end) {
+  static boolean isPlain(byte[] bytes, int start, int end) {
     long signs = 0;
     if (end - start < Long.BYTES) {
       for (int at = start; at < end; at++) {

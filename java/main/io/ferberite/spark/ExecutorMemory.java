@@ -47,7 +47,8 @@ final class ExecutorMemory {
   /** Takes as much as possible up to {@code wantedBytes}, or nothing if that is under the need. */
   synchronized long take(NativeConsumer consumer, long neededBytes, long wantedBytes) {
     long free = Math.min(capBytes - totalBytes, taskShareBytes() - heldByTask(consumer));
-    return free < neededBytes ? 0 : add(consumer, Math.min(free, wantedBytes));
+    boolean closed = !heldBytes.containsKey(consumer);
+    return closed || free < neededBytes ? 0 : add(consumer, Math.min(free, wantedBytes));
   }
 
   synchronized void giveBack(NativeConsumer consumer, long bytes) {

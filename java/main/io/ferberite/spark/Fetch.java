@@ -54,7 +54,7 @@ final class Fetch {
     Settings settings = task.settings;
     boolean batch =
         mayBatch
-            && !settings.isSet(SPARK.SHUFFLE_USE_OLD_FETCH_PROTOCOL())
+            && !settings.isTrue(SPARK.SHUFFLE_USE_OLD_FETCH_PROTOCOL())
             && !env.serializerManager().encryptionEnabled();
     return new ShuffleBlockFetcherIterator(
             task.context,
@@ -68,9 +68,9 @@ final class Fetch {
             (int) settings.number(SPARK.REDUCER_MAX_BLOCKS_IN_FLIGHT_PER_ADDRESS()),
             settings.number(SPARK.MAX_REMOTE_BLOCK_SIZE_FETCH_TO_MEM()),
             (int) settings.number(SPARK.SHUFFLE_MAX_ATTEMPTS_ON_NETTY_OOM()),
-            settings.isSet(SPARK.SHUFFLE_DETECT_CORRUPT()),
-            settings.isSet(SPARK.SHUFFLE_DETECT_CORRUPT_MEMORY()),
-            settings.isSet(SPARK.SHUFFLE_CHECKSUM_ENABLED()),
+            settings.isTrue(SPARK.SHUFFLE_DETECT_CORRUPT()),
+            settings.isTrue(SPARK.SHUFFLE_DETECT_CORRUPT_MEMORY()),
+            settings.isTrue(SPARK.SHUFFLE_CHECKSUM_ENABLED()),
             settings.get(SPARK.SHUFFLE_CHECKSUM_ALGORITHM()),
             metrics,
             batch,

@@ -8,7 +8,6 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
-import org.apache.spark.TaskContext;
 import org.apache.spark.network.util.JavaUtils;
 import org.apache.spark.shuffle.ShuffleReadMetricsReporter;
 import org.apache.spark.storage.BlockId;
@@ -25,9 +24,9 @@ import scala.collection.Iterator;
 @SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
 final class FetchedRecords {
   private static final int BUFFER_BYTES = 32 << 10;
+  private static final int MAX_KEPT_BYTES = 4 << 20;
 
   private final ShuffleTask task;
-  private final TaskContext context;
   private final ShuffleReadMetricsReporter metrics;
   private final BlockDecoder decoder = new BlockDecoder();
   private final Iterator<Tuple2<BlockId, InputStream>> blocks;
@@ -47,19 +46,19 @@ final class FetchedRecords {
   /** Asked for between reads, since the task may end while another thread is in one. */
   private volatile long decoderBytes;
 
+  private int readCount;
   private boolean finished;
   private Runnable cancelCleanUp = () -> {};
 
   FetchedRecords(Fetch fetch, ShuffleTask task, ShuffleReadMetricsReporter metrics) {
     this.task = task;
-    this.context = task.context;
     this.metrics = metrics;
     cancelCleanUp = task.atEnd(this::finish);
     blocks = fetch.start(task, metrics, decoder);
   }
 
   boolean hasNext() {
-    context.killTaskIfInterrupted();
+    task.context.killTaskIfInterrupted();
     return hasAdjacent() || refill();
   }
 
@@ -128,7 +127,9 @@ final class FetchedRecords {
     ByteBuffer source = buffer;
     if (bufferIsLent) {
       int capacity = Math.max(BUFFER_BYTES, limit - position);
-      buffer = spare.capacity() < capacity ? allocate(capacity) : spare;
+      // One that a large record has stretched is not kept.
+      boolean reusable = capacity <= spare.capacity() && spare.capacity() <= MAX_KEPT_BYTES;
+      buffer = reusable ? spare : allocate(capacity);
       spare = source;
       bufferIsLent = false;
     }
@@ -150,7 +151,10 @@ final class FetchedRecords {
     int read = stream.read(buffer.array(), limit, buffer.capacity() - limit);
     if (read >= 0) {
       limit += read;
-      decoderBytes = decoder.usedBytes();
+      if (Integer.bitCount(++readCount) == 1) {
+        // Its buffers soon stop growing, so they are measured ever more rarely.
+        decoderBytes = decoder.usedBytes();
+      }
     } else if (limit > 0) {
       throw new IOException("Ferberite: a shuffle block ends inside a record");
     } else {
@@ -172,7 +176,7 @@ final class FetchedRecords {
       decoder.close();
       JavaUtils.closeQuietly(block);
       report();
-      context.taskMetrics().mergeShuffleReadMetrics();
+      task.context.taskMetrics().mergeShuffleReadMetrics();
     }
   }
 

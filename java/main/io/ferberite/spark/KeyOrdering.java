@@ -22,7 +22,7 @@ final class KeyOrdering {
 
   /** Any order that brings equal keys together. */
   static KeyOrdering forGrouping() {
-    return new KeyOrdering(Collation.known(KeyOrder.BYTES), KeyPattern.groupable());
+    return new KeyOrdering(Collation.known(KeyOrder.BYTES), new GroupableKeys());
   }
 
   @SuppressWarnings("unchecked") // It is given only keys that the map wrote.

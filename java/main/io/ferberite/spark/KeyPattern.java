@@ -2,8 +2,6 @@ package io.ferberite.spark;
 
 /** The keys for which the order, or the equality, of their encodings is certainly Spark's. */
 interface KeyPattern {
-  int NO_MATCH = -1;
-
   /** Whether the key that starts at {@code at} is one of them. It may remember what it has seen. */
   boolean matches(byte[] bytes, int at);
 
@@ -11,23 +9,16 @@ interface KeyPattern {
     return (bytes, at) -> bytes[at] < DirectCodec.FIRST_OPAQUE;
   }
 
-  /**
-   * All Ints, all Longs or all Strings, and nulls. Spark has two notions of equality for others.
-   */
-  static KeyPattern groupable() {
-    KeyPattern scalar = oneTypeOf(DirectCodec.INT, DirectCodec.LONG, DirectCodec.STRING);
-    return (bytes, at) -> bytes[at] == DirectCodec.NULL || scalar.matches(bytes, at);
-  }
-
   /** Whichever of the types comes first. */
   static KeyPattern oneTypeOf(byte... tags) {
     return new KeyPattern() {
-      private int chosen = NO_MATCH;
+      private static final int UNCHOSEN = -1;
+      private int chosen = UNCHOSEN;
 
       @Override
       public boolean matches(byte[] bytes, int at) {
-        for (int i = 0; chosen == NO_MATCH && i < tags.length; i++) {
-          chosen = tags[i] == bytes[at] ? tags[i] : NO_MATCH;
+        for (int i = 0; chosen == UNCHOSEN && i < tags.length; i++) {
+          chosen = tags[i] == bytes[at] ? tags[i] : UNCHOSEN;
         }
         return bytes[at] == chosen;
       }

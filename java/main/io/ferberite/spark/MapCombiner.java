@@ -4,6 +4,7 @@ import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Function;
 import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.util.SizeEstimator;
@@ -49,7 +50,8 @@ final class MapCombiner<K, V, C> {
   private final Function2<C, V, C> merge;
   private final Map<K, Cell<C>> table = new HashMap<>();
 
-  private @Nullable Class<?> keyClass;
+  private final KeyOrdering grouping = KeyOrdering.forGrouping();
+  private final RecordBatch batch = new RecordBatch();
   private @Nullable Overflow overflow;
 
   /** It is never consulted again, or a later value could be folded before an earlier one. */
@@ -75,12 +77,12 @@ final class MapCombiner<K, V, C> {
       }
     }
     if (overflow == null) {
-      return drainTable(false);
+      return drainTable(cell -> cell.combiner);
     }
     PairSorter sorter = overflow.finish();
     sorter.startReading();
     GroupedPairs<K, C> groups = new GroupedPairs<>(sorter, overflow.decoder, this::start, merge);
-    return PairIterator.concat(groups, drainTable(false));
+    return PairIterator.concat(groups, drainTable(cell -> cell.combiner));
   }
 
   private C start(K key, V value) {
@@ -90,13 +92,6 @@ final class MapCombiner<K, V, C> {
 
   /** Returns false, having done nothing, if Spark must take over. */
   private boolean add(K key, V value) throws IOException {
-    if (key != null && key.getClass() != keyClass) {
-      if (keyClass != null
-          || !(key instanceof Long || key instanceof Integer || key instanceof String)) {
-        return false;
-      }
-      keyClass = key.getClass();
-    }
     if (consulting) {
       if (updates >= nextMeasurement && isTableTooLarge()) {
         return false;
@@ -107,14 +102,20 @@ final class MapCombiner<K, V, C> {
         cell.combiner = merge.apply(cell.combiner, value);
         updates++;
         return true;
-      } else if (table.size() < MAX_TABLE_KEYS) {
-        table.put(key, new Cell<>(create.apply(value)));
-        updates++;
-        return true;
       }
     }
+    batch.begin();
+    int keyStart = batch.position();
+    if (!DirectCodec.tryWrite(key, batch) || !grouping.keys.matches(batch.array(), keyStart)) {
+      return false;
+    }
+    if (table.size() < MAX_TABLE_KEYS) {
+      table.put(key, new Cell<>(create.apply(value)));
+      updates++;
+      return true;
+    }
     overflow = overflow == null ? new Overflow() : overflow;
-    return overflow.add(key, value);
+    return overflow.add(keyStart, value);
   }
 
   private boolean isTableTooLarge() {
@@ -131,9 +132,8 @@ final class MapCombiner<K, V, C> {
     }
   }
 
-  /** Takes the table's entries from the first call on, as combiners or as cells. */
-  @SuppressWarnings("unchecked") // The caller knows which.
-  private <T> Iterator<Product2<K, T>> drainTable(boolean asCells) {
+  /** Takes the table's entries from the first call on. */
+  private <T> Iterator<Product2<K, T>> drainTable(Function<Cell<C>, T> valueOf) {
     return new PairIterator<K, T>() {
       private java.util.@Nullable Iterator<Map.Entry<K, Cell<C>>> entries;
 
@@ -144,8 +144,7 @@ final class MapCombiner<K, V, C> {
           return null;
         }
         Map.Entry<K, Cell<C>> entry = entries.next();
-        Object value = asCells ? entry.getValue() : entry.getValue().combiner;
-        Product2<K, T> pair = new Tuple2<>(entry.getKey(), (T) value);
+        Product2<K, T> pair = new Tuple2<>(entry.getKey(), valueOf.apply(entry.getValue()));
         entries.remove();
         return pair;
       }
@@ -161,7 +160,7 @@ final class MapCombiner<K, V, C> {
       pairs =
           PairIterator.concat(SortedPairs.unordered(overflow.finish(), overflow.decoder), pairs);
     }
-    pairs = table.isEmpty() ? pairs : PairIterator.concat(drainTable(true), pairs);
+    pairs = table.isEmpty() ? pairs : PairIterator.concat(drainTable(cell -> (V) cell), pairs);
     Aggregator<K, V, C> seeded =
         new Aggregator<>(
             value -> value instanceof Cell ? ((Cell<C>) value).combiner : create.apply(value),
@@ -179,17 +178,14 @@ final class MapCombiner<K, V, C> {
   /** The values that the table did not take. */
   private final class Overflow {
     final PairDecoder decoder = new PairDecoder(dependency.serializer());
-    private final PairSorter sorter = new PairSorter(task, KeyOrdering.forGrouping().collation);
-    private final RecordBatch batch = new RecordBatch();
+    private final PairSorter sorter = new PairSorter(task, grouping.collation);
     private long spareBytes = 1 << 20;
 
-    boolean add(K key, V value) throws IOException {
-      batch.begin();
-      int start = batch.position();
-      boolean direct = DirectCodec.tryWrite(key, batch);
+    /** Completes the record whose key has been written. */
+    boolean add(int keyStart, V value) throws IOException {
       batch.endKey();
-      direct = direct && DirectCodec.tryWrite(value, batch);
-      int size = batch.position() - start;
+      boolean direct = DirectCodec.tryWrite(value, batch);
+      int size = batch.position() - keyStart;
       spareBytes += MAX_MEAN_RECORD_BYTES - size;
       if (!direct || size > PairSorter.MAX_RECORD_BYTES || spareBytes < 0) {
         return false;

@@ -38,7 +38,7 @@ final class MapOutput extends PartitionSink {
     this.metrics = metrics;
     this.rowChecksums = rowChecksums;
     stockBytes = new long[partitionCount];
-    if (task.settings.isSet(Settings.SPARK.SHUFFLE_CHECKSUM_ENABLED())) {
+    if (task.settings.isTrue(Settings.SPARK.SHUFFLE_CHECKSUM_ENABLED())) {
       String algorithm = task.settings.get(Settings.SPARK.SHUFFLE_CHECKSUM_ALGORITHM());
       checksum = ShuffleChecksumHelper.getChecksumByAlgorithm(algorithm);
       checksums = new long[partitionCount];

@@ -7,8 +7,6 @@ import java.io.IOException;
 
 /** A map task's records, sorted by partition in the engine. */
 final class MapSorter extends NativeConsumer {
-  private static final int RUN_BYTES = 8 << 20;
-
   /** With many partitions a run grows, so that its blocks stay large enough to pack well. */
   private static final long RUN_BYTES_PER_PARTITION = 16 << 10;
 
@@ -22,11 +20,11 @@ final class MapSorter extends NativeConsumer {
   private boolean finishing;
 
   MapSorter(ShuffleTask task, PartitionWriter.Options options) {
-    super(task, new SpillFiles(task));
+    super(task);
     options.setCodec(task.settings.codec());
     options.zstdLevel = (int) task.settings.number(Settings.SPARK.IO_COMPRESSION_ZSTD_LEVEL());
     // A third of the share, since encoding a run sets as much aside again.
-    long wanted = Math.max(RUN_BYTES, options.partitionCount * RUN_BYTES_PER_PARTITION);
+    long wanted = Math.max(options.runBytes, options.partitionCount * RUN_BYTES_PER_PARTITION);
     long affordable = Math.min(MAX_RUN_BYTES, task.memory.taskShareBytes() / 3);
     options.runBytes = (int) Math.max(4 * MIN_PAGE_BYTES, Math.min(wanted, affordable));
     options.pageBytes = Math.min(options.pageBytes, Integer.highestOneBit(options.runBytes / 4));

@@ -39,14 +39,14 @@ abstract class NativeConsumer extends MemoryConsumer implements Closeable {
   private boolean closed;
   private Runnable cancelCleanUp = () -> {};
 
-  NativeConsumer(ShuffleTask task, SpillFiles spills) {
-    this(task, spills, task.context.taskMemoryManager());
+  NativeConsumer(ShuffleTask task) {
+    this(task, task.context.taskMemoryManager());
   }
 
-  private NativeConsumer(ShuffleTask task, SpillFiles spills, TaskMemoryManager manager) {
+  private NativeConsumer(ShuffleTask task, TaskMemoryManager manager) {
     super(manager, manager.pageSizeBytes(), manager.getTungstenMemoryMode());
     this.task = task;
-    this.spills = spills;
+    spills = new SpillFiles(task);
     forcedSpillRecords =
         task.settings.number(Settings.SPARK.SHUFFLE_SPILL_NUM_ELEMENTS_FORCE_SPILL_THRESHOLD());
     forcedSpillBytes = task.settings.forcedSpillBytes();

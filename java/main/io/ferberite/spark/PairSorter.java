@@ -48,7 +48,7 @@ final class PairSorter extends NativeConsumer {
   private boolean mustRestart;
 
   PairSorter(ShuffleTask task, Collation collation) {
-    super(task, new SpillFiles(task));
+    super(task);
     this.collation = collation;
     long shareBytes = task.memory.taskShareBytes();
     fanIn = (int) Math.max(4, Math.min(128, shareBytes / 24 / BUFFER_BYTES));
@@ -134,6 +134,7 @@ final class PairSorter extends NativeConsumer {
       if (writing.gaveUp()) {
         writing.start(INPUT_ORDER, inputs, writing.consumed());
         out.appendAll(writing);
+        requireRoom(writing, INPUT_ORDER);
       }
     }
     return run;
@@ -195,10 +196,18 @@ final class PairSorter extends NativeConsumer {
     }
     boolean found = merger.fill(batch);
     consumed = merger.consumed();
+    requireRoom(merger, collation);
     if (!found && !merger.gaveUp()) {
       close();
     }
     return found;
+  }
+
+  /** A merge that stops for lack of memory must not pass for one that has ended. */
+  private static void requireRoom(Merger merger, Collation collation) {
+    if (merger.gaveUp() && collation.order() != null) {
+      throw new IllegalStateException("Ferberite: a merge's buffer must hold any two pairs");
+    }
   }
 
   /** Whether {@link #next} has stopped early. */

@@ -19,7 +19,7 @@ final class Settings {
   private static final long DEFAULT_MIN_OVERHEAD_MIB = 384;
   private static final double DEFAULT_OVERHEAD_FACTOR = 0.1;
 
-  final SparkConf conf;
+  private final SparkConf conf;
 
   Settings(SparkConf conf) {
     this.conf = conf;
@@ -51,7 +51,7 @@ final class Settings {
     return conf.get(entry);
   }
 
-  boolean isSet(ConfigEntry<Object> entry) {
+  boolean isTrue(ConfigEntry<Object> entry) {
     return (Boolean) get(entry);
   }
 
@@ -81,7 +81,7 @@ final class Settings {
     if (conf.contains(MEMORY)) {
       return conf.getSizeAsBytes(MEMORY);
     }
-    if (isSet(SPARK.MEMORY_OFFHEAP_ENABLED())) {
+    if (isTrue(SPARK.MEMORY_OFFHEAP_ENABLED())) {
       // The container has room for this pool, and Spark shares it out.
       return number(SPARK.MEMORY_OFFHEAP_SIZE());
     }
@@ -108,7 +108,7 @@ final class Settings {
 
   /** Zstd asks for fewer bytes. Spark's other codecs ask for speed, which LZ4 gives. */
   Codec codec() {
-    if (!isSet(SPARK.SHUFFLE_COMPRESS())) {
+    if (!isTrue(SPARK.SHUFFLE_COMPRESS())) {
       return Codec.NONE;
     }
     String name = get(SPARK.IO_COMPRESSION_CODEC());

@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SpillStore;
 import java.io.BufferedInputStream;
 import java.io.File;
@@ -57,13 +58,20 @@ final class SpillFiles implements SpillStore {
               task.context.taskMetrics().incDiskBytesSpilled(length);
             }
           };
-      return env.serializerManager().wrapForEncryption(counted);
+      return Resources.handOver(counted, env.serializerManager()::wrapForEncryption);
     }
 
     @Override
     public InputStream read() throws IOException {
-      InputStream decrypted = env.serializerManager().wrapForEncryption(new FileInputStream(file));
+      InputStream stored = new FileInputStream(file);
+      InputStream decrypted =
+          Resources.handOver(stored, env.serializerManager()::wrapForEncryption);
       return new BufferedInputStream(decrypted, READ_BUFFER_BYTES);
+    }
+
+    @Override
+    public String toString() {
+      return file.toString();
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.ferberite.spark;
 
 import io.ferberite.bridge.Merger;
+import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.RunBatch;
 import io.ferberite.bridge.SortedRun;
 import io.ferberite.bridge.SpillStore;
@@ -35,8 +36,9 @@ final class SpilledRun implements SortedRun {
   }
 
   Writer write() throws IOException {
-    return new Writer(
-        new CheckedOutputStream(streams.wrapForCompression(KIND, file.write()), written));
+    OutputStream compressing =
+        Resources.handOver(file.write(), out -> streams.wrapForCompression(KIND, out));
+    return new Writer(new CheckedOutputStream(compressing, written));
   }
 
   @Override
@@ -46,12 +48,13 @@ final class SpilledRun implements SortedRun {
 
   @Override
   public InputStream open() throws IOException {
-    return new CheckedInputStream(streams.wrapForCompression(KIND, file.read()), new CRC32()) {
+    InputStream raw = Resources.handOver(file.read(), in -> streams.wrapForCompression(KIND, in));
+    return new CheckedInputStream(raw, new CRC32()) {
       @Override
       public int read(byte[] out, int offset, int length) throws IOException {
         int read = super.read(out, offset, length);
         if (read < 0 && getChecksum().getValue() != written.getValue()) {
-          throw new IOException("Ferberite: a spill's CRC-32 does not match");
+          throw new IOException("Ferberite: the CRC-32 of the spill " + file + " does not match");
         }
         return read;
       }

@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
+import scala.Tuple3;
 
 /** Grouping and combining. */
 class RddGroupingTest extends RddFixture {
@@ -83,6 +84,48 @@ class RddGroupingTest extends RddFixture {
                   .aggregateByKey(
                       "zero", 3, (text, value) -> text + " " + value, (a, b) -> a + " + " + b));
     }
+  }
+
+  /** Scala finds each odd key equal to an ordinary one, of the table or beyond it. */
+  @ParameterizedTest
+  @ValueSource(ints = {-1, 10, 39_000})
+  void tuplesAreGroupedUntilOneHasAnotherShape(int oddPlace) throws Exception {
+    spark.use(KRYO);
+    List<Object> oddKeys =
+        List.of(
+            new Tuple3<>(PrimitiveTuples.of(5, 5L), "k5", 5L),
+            new Tuple3<>(PrimitiveTuples.of(5, 5L), "k5", 5.0),
+            new Tuple3<>(new Tuple2<>(20_000, 20_000L), "k0", 20_000));
+    for (Object odd : oddKeys.subList(0, oddPlace < 0 ? 1 : 3)) {
+      Pairs pairs =
+          (random, i) -> {
+            int id = i < 25_000 ? i : random.nextInt(30_000);
+            Object key =
+                new Tuple3<>(
+                    id % 7 == 0 ? null : PrimitiveTuples.of(id, (long) id),
+                    id % 11 == 0 ? null : "k" + id % 100,
+                    id);
+            return new Tuple2<>(i == oddPlace ? odd : key, i);
+          };
+      assertSame("groupByKey " + odd, false, () -> generate(2, 40_000, pairs).groupByKey(2));
+      assertSame(
+          "foldByKey " + odd,
+          false,
+          () -> generate(2, 40_000, pairs).foldByKey(1000, 2, (a, b) -> (int) a + (int) b));
+    }
+  }
+
+  @Test
+  void longStringsAreKeptApartByOneRareUnitAnywhere() throws Exception {
+    // The last three have the low byte of a plain character.
+    String units = "a\0\1\177\u00e1\u0161\ud861\uff61";
+    Pairs pairs =
+        (random, i) -> {
+          StringBuilder text = new StringBuilder("a".repeat(random.nextInt(38, 50)));
+          text.setCharAt(random.nextInt(text.length()), units.charAt(i % units.length()));
+          return new Tuple2<>(text.toString(), new Tuple2<>(text.toString(), i));
+        };
+    assertSame("long strings", false, () -> generate(1, 6000, pairs).groupByKey(2));
   }
 
   @ParameterizedTest

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.ferberite.Leaks;
 import io.ferberite.bridge.NativeLibrary;
 import java.io.File;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.StreamSupport;
 import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
 import org.apache.spark.TaskContextImpl;
 import org.apache.spark.TaskKilledException;
@@ -160,9 +162,14 @@ class RddMemoryTest extends RddFixture {
    * Sorts by hand, with a spill for every 50 pairs, and runs the step while the spills are there.
    */
   private static void whileSpilled(String setting, Executable step) throws Throwable {
+    whileSpilled(step, setting, "spark.shuffle.spill.compress=false");
+  }
+
+  private static void whileSpilled(Executable step, String setting, String compression)
+      throws Throwable {
     spark.use(
         setting,
-        "spark.shuffle.spill.compress=false",
+        compression,
         "spark.shuffle.compress=false",
         "spark.shuffle.spill.numElementsForceSpillThreshold=50");
     var sorted = generate(1, 0, null).repartitionAndSortWithinPartitions(new One());
@@ -204,6 +211,23 @@ class RddMemoryTest extends RddFixture {
           }
         };
     assertThrows(IOException.class, () -> whileSpilled(JAVA, damage));
+  }
+
+  /** Both of these read a header as soon as they are given a stream. */
+  @ParameterizedTest
+  @ValueSource(strings = {"spark.io.encryption.enabled=true", "spark.io.compression.codec=snappy"})
+  void aSpillWithoutItsHeaderIsNotLeftOpen(String setting) throws Exception {
+    Executable empty =
+        () -> {
+          for (File file : spark.localFiles("temp_.*")) {
+            Files.write(file.toPath(), new byte[0]);
+          }
+        };
+    assertThrows(
+        IOException.class, () -> whileSpilled(empty, setting, "spark.shuffle.spill.compress=true"));
+    for (File folder : SparkEnv.get().blockManager().diskBlockManager().localDirs()) {
+      Leaks.assertQuiet(folder, setting);
+    }
   }
 
   @ParameterizedTest

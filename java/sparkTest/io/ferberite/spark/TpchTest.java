@@ -3,7 +3,6 @@ package io.ferberite.spark;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.bench.Tpch;
-import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;

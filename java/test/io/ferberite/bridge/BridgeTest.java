@@ -160,6 +160,20 @@ class BridgeTest {
   }
 
   @Test
+  void aPanicIsAnAssertionErrorAndBreaksOnlyItsObject() throws IOException {
+    try (BlockDecoder decoder = new BlockDecoder();
+        PartitionWriter writer = writerWithOneRecord()) {
+      var bug =
+          assertThrows(AssertionError.class, () -> Native.decoderPanicForTest(decoder.handle));
+      assertEquals("Ferberite: bug in the engine: a test asked for it", bug.getMessage());
+      var refusal = assertThrows(IllegalStateException.class, () -> decoder.start(0));
+      assertTrue(refusal.getMessage().endsWith("broken by a panic"));
+      writer.finish(sink);
+      assertEquals(108, decodedLength(output.toByteArray()));
+    }
+  }
+
+  @Test
   void damageIsAnIoException() {
     byte[] huge = {(byte) 0xe1, 1, -1, -1, -1, -1, 0x0f};
     String message = assertThrows(IOException.class, () -> decodedLength(huge)).getMessage();

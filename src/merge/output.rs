@@ -1,0 +1,64 @@
+use std::io::{self, Write};
+
+use super::{Piece, PieceSink};
+use crate::Result;
+use crate::format::{Tally, write_trailer};
+
+const WRITE_BUFFER_BYTES: usize = 64 << 10;
+
+/// The host's data file. It is given only the partitions that have data, in increasing order.
+pub trait PartitionSink: Write {
+    fn begin_partition(&mut self, partition: u32) -> io::Result<()>;
+    fn end_partition(&mut self, tally: Tally) -> io::Result<()>;
+}
+
+/// Turns pieces into whole partitions, each with its trailer.
+pub struct Output<'a, P> {
+    sink: &'a mut P,
+    partition: Option<u32>,
+    len_bytes: u64,
+    tally: Tally,
+    /// Small blocks are gathered, because each write crosses to the host.
+    pending: Vec<u8>,
+    trailer: Vec<u8>,
+}
+
+impl<'a, P: PartitionSink> Output<'a, P> {
+    pub fn new(sink: &'a mut P) -> Self {
+        let (pending, trailer) = (Vec::new(), Vec::new());
+        Self { sink, partition: None, len_bytes: 0, tally: Tally::default(), pending, trailer }
+    }
+
+    pub fn end_partition(&mut self, next_partition: Option<u32>) -> Result<()> {
+        if self.partition.is_some() {
+            write_trailer(std::mem::take(&mut self.len_bytes), next_partition, &mut self.trailer);
+            self.pending.extend_from_slice(&self.trailer);
+            self.write_pending()?;
+            self.sink.end_partition(std::mem::take(&mut self.tally))?;
+        }
+        self.partition = next_partition;
+        Ok(())
+    }
+
+    fn write_pending(&mut self) -> Result<()> {
+        self.sink.write_all(&self.pending)?;
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+impl<P: PartitionSink> PieceSink for Output<'_, P> {
+    fn put(&mut self, piece: Piece) -> Result<()> {
+        if self.partition != Some(piece.partition) {
+            self.end_partition(Some(piece.partition))?;
+            self.sink.begin_partition(piece.partition)?;
+        }
+        if self.pending.len() + piece.block.len() > WRITE_BUFFER_BYTES {
+            self.write_pending()?;
+        }
+        self.pending.extend_from_slice(piece.block);
+        self.len_bytes += piece.block.len() as u64;
+        self.tally += piece.tally;
+        Ok(())
+    }
+}
