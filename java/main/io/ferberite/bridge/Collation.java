@@ -70,7 +70,7 @@ public final class Collation {
   /** Checks that {@code a} may precede {@code b}. Returns false when the check can stop. */
   boolean check(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
     int sign = comparator().compare(a, aStart, aLength, b, bStart, bLength);
-    if (sign == 0 && ties == Ties.INPUT_ORDER && !same(a, aStart, aLength, b, bStart, bLength)) {
+    if (sign == 0 && ties == Ties.INPUT_ORDER && (aLength != bLength || !Bytes.equal(a, aStart, b, bStart, aLength))) {
       guesses.clear();
     } else if (sign <= 0 && pairsSinceViolation == 0) {
       return true;
@@ -94,14 +94,5 @@ public final class Collation {
     guesses.removeIf(guess -> guess.best() == null);
     order = guesses.isEmpty() || ++guessCount == MAX_GUESSES ? null : guesses.get(0).best();
     return false;
-  }
-
-  private static boolean same(
-      byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
-    int at = 0;
-    while (aLength == bLength && at < aLength && a[aStart + at] == b[bStart + at]) {
-      at++;
-    }
-    return aLength == bLength && at == aLength;
   }
 }

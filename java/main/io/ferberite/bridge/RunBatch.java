@@ -55,9 +55,13 @@ public final class RunBatch {
     end = 0;
   }
 
+  public boolean isAtLast() {
+    return end >= length;
+  }
+
   /** Moves to the next record, whose lengths the engine has checked, or returns false. */
   public boolean next() {
-    if (end >= length) {
+    if (isAtLast()) {
       return false;
     }
     keyStart = end;

@@ -1,5 +1,6 @@
 package io.ferberite.spark;
 
+import io.ferberite.bridge.Bytes;
 import io.ferberite.bridge.RunBatch;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -19,8 +20,8 @@ final class GroupedPairs<K, C> extends PairIterator<K, C> {
   private final Start<Object, Object, Object> start;
   private final Function2<Object, Object, Object> merge;
 
-  /** A copy, since a group may outlast its batch. */
-  private final byte[] keyBytes = new byte[PairSorter.MAX_RECORD_BYTES];
+  /** For the key of a group that outlasts its batch. */
+  private final byte[] keptKey = new byte[PairSorter.MAX_RECORD_BYTES];
 
   private boolean atRecord;
 
@@ -40,11 +41,9 @@ final class GroupedPairs<K, C> extends PairIterator<K, C> {
       return null;
     }
     RunBatch record = sorter.batch();
-    int keyLength = record.keyLength();
-    System.arraycopy(record.bytes(), record.keyStart(), keyBytes, 0, keyLength);
-    Object key = decoder.read(keyBytes, 0, keyLength);
+    Object key = decoder.read(record.bytes(), record.keyStart(), record.keyLength());
     Object combiner = start.apply(key, value(record));
-    while ((atRecord = sorter.next()) && hasKey(record, keyLength)) {
+    while (nextHasSameKey(record)) {
       combiner = merge.apply(combiner, value(record));
     }
     return (Product2<K, C>) new Tuple2<>(key, combiner);
@@ -54,16 +53,18 @@ final class GroupedPairs<K, C> extends PairIterator<K, C> {
     return decoder.read(record.bytes(), record.valueStart(), record.valueLength());
   }
 
-  private boolean hasKey(RunBatch record, int keyLength) {
-    if (record.keyLength() != keyLength) {
-      return false;
+  private boolean nextHasSameKey(RunBatch record) throws IOException {
+    byte[] key = record.bytes();
+    int keyStart = record.keyStart();
+    int length = record.keyLength();
+    if (record.isAtLast()) {
+      System.arraycopy(key, keyStart, keptKey, 0, length);
+      key = keptKey;
+      keyStart = 0;
     }
-    // Sorted neighbours differ soonest at their ends.
-    byte[] bytes = record.bytes();
-    int at = keyLength - 1;
-    while (at >= 0 && bytes[record.keyStart() + at] == keyBytes[at]) {
-      at--;
-    }
-    return at < 0;
+    atRecord = sorter.next();
+    return atRecord
+        && record.keyLength() == length
+        && Bytes.equal(key, keyStart, record.bytes(), record.keyStart(), length);
   }
 }

@@ -1,5 +1,7 @@
 package io.ferberite.spark;
 
+import java.util.BitSet;
+import java.util.Objects;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
 import java.util.HashMap;
@@ -27,6 +29,7 @@ import scala.collection.Iterator;
  */
 final class MapCombiner<K, V, C> {
   private static final int MAX_TABLE_KEYS = 1 << 14;
+  private static final int FILTER_BITS = 19;
   private static final long MAX_TABLE_BYTES = 8 << 20;
 
   /** The table is no longer consulted once it misses nine in ten of this many values. */
@@ -49,6 +52,10 @@ final class MapCombiner<K, V, C> {
   private final Function1<V, C> create;
   private final Function2<C, V, C> merge;
   private final Map<K, Cell<C>> table = new HashMap<>();
+
+
+  /** Spares most groups a miss in the table, which would cost as much as their sort. */
+  private final BitSet tableFilter = new BitSet();
 
   private final KeyOrdering grouping = KeyOrdering.forGrouping();
   private final RecordBatch batch = new RecordBatch();
@@ -81,13 +88,18 @@ final class MapCombiner<K, V, C> {
     }
     PairSorter sorter = overflow.finish();
     sorter.startReading();
+    table.keySet().forEach(key -> tableFilter.set(filterBit(key)));
     GroupedPairs<K, C> groups = new GroupedPairs<>(sorter, overflow.decoder, this::start, merge);
     return PairIterator.concat(groups, drainTable(cell -> cell.combiner));
   }
 
   private C start(K key, V value) {
-    Cell<C> cell = table.remove(key);
+    Cell<C> cell = tableFilter.get(filterBit(key)) ? table.remove(key) : null;
     return cell == null ? create.apply(value) : merge.apply(cell.combiner, value);
+  }
+
+  private static int filterBit(@Nullable Object key) {
+    return (Objects.hashCode(key) * 0x9e3779b9) >>> (Integer.SIZE - FILTER_BITS);
   }
 
   /** Returns false, having done nothing, if Spark must take over. */
