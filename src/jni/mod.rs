@@ -36,9 +36,14 @@ use entry_points;
 
 entry_points! {
     fn initialize(env) -> JString<'local> {
-        let filter = env_logger::Env::new().filter_or("FERBERITE_LOG", "warn");
+        let chosen = std::env::var("FERBERITE_LOG").unwrap_or_default();
+        let level = Some(chosen.trim()).filter(|name| !name.is_empty()).unwrap_or("warn").parse();
+        let filter = *level.as_ref().unwrap_or(&log::LevelFilter::Warn);
         // This fails only if the logger is already in place.
-        env_logger::Builder::from_env(filter).try_init().ok();
+        env_logger::Builder::new().filter_level(filter).try_init().ok();
+        if level.is_err() {
+            log::warn!("FERBERITE_LOG must be off, error, warn, info, debug or trace: {chosen}");
+        }
         log::info!("loaded Ferberite {}", env!("CARGO_PKG_VERSION"));
         Ok(env.new_string(env!("CARGO_PKG_VERSION"))?)
     }

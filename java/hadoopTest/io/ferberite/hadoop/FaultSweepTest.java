@@ -16,7 +16,6 @@ import java.io.OutputStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.FutureTask;
 import java.util.stream.IntStream;
@@ -28,13 +27,8 @@ import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.IntWritable;
-import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.SnappyCodec;
 import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapred.MapReduceBase;
-import org.apache.hadoop.mapred.OutputCollector;
-import org.apache.hadoop.mapred.Reducer;
-import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.util.ReflectionUtils;
 import org.junit.jupiter.api.Tag;
@@ -136,20 +130,6 @@ class FaultSweepTest {
     }
   }
 
-  static final class First extends MapReduceBase
-      implements Reducer<IntWritable, Text, IntWritable, Text> {
-    @Override
-    public void reduce(
-        IntWritable key,
-        Iterator<Text> values,
-        OutputCollector<IntWritable, Text> out,
-        Reporter reporter)
-        throws IOException {
-      Faults.callback();
-      out.collect(key, values.next());
-    }
-  }
-
   static Stream<Arguments> steps() {
     return Stream.of(Kind.values())
         .flatMap(
@@ -169,7 +149,7 @@ class FaultSweepTest {
     job.setNumReduceTasks(1);
     if (kind == Kind.COMBINED) {
       job.setOutputKeyComparatorClass(Ascending.class);
-      job.setCombinerClass(First.class);
+      job.setCombinerClass(FirstValue.class);
       job.setMapOutputCompressorClass(SnappyCodec.class);
       side.codec = ReflectionUtils.newInstance(SnappyCodec.class, job);
     } else if (kind == Kind.UNGUESSED) {

@@ -18,7 +18,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
@@ -29,9 +28,6 @@ import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.JobConf;
-import org.apache.hadoop.mapred.OutputCollector;
-import org.apache.hadoop.mapred.Reducer;
-import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskCounter;
@@ -57,20 +53,7 @@ class MergeManagerTest {
   private ReduceSide side;
 
   /** Changes nothing, and tells the test of each merge from memory to disk. */
-  static final class Watcher implements Reducer<IntWritable, Text, IntWritable, Text> {
-    @Override
-    public void configure(JobConf job) {}
-
-    @Override
-    public void reduce(
-        IntWritable key,
-        Iterator<Text> values,
-        OutputCollector<IntWritable, Text> out,
-        Reporter reporter)
-        throws IOException {
-      out.collect(key, values.next());
-    }
-
+  static final class Watcher extends FirstValue {
     @Override
     public void close() {
       onMergeToDisk.run();

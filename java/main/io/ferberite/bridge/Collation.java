@@ -70,7 +70,9 @@ public final class Collation {
   /** Checks that {@code a} may precede {@code b}. Returns false when the check can stop. */
   boolean check(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
     int sign = comparator().compare(a, aStart, aLength, b, bStart, bLength);
-    if (sign == 0 && ties == Ties.INPUT_ORDER && (aLength != bLength || !Bytes.equal(a, aStart, b, bStart, aLength))) {
+    if (sign == 0
+        && ties == Ties.INPUT_ORDER
+        && (aLength != bLength || !Bytes.equal(a, aStart, b, bStart, aLength))) {
       guesses.clear();
     } else if (sign <= 0 && pairsSinceViolation == 0) {
       return true;

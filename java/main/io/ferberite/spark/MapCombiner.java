@@ -1,11 +1,11 @@
 package io.ferberite.spark;
 
-import java.util.BitSet;
-import java.util.Objects;
 import io.ferberite.bridge.RecordBatch;
 import java.io.IOException;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import org.apache.spark.Aggregator;
 import org.apache.spark.ShuffleDependency;
@@ -52,7 +52,6 @@ final class MapCombiner<K, V, C> {
   private final Function1<V, C> create;
   private final Function2<C, V, C> merge;
   private final Map<K, Cell<C>> table = new HashMap<>();
-
 
   /** Spares most groups a miss in the table, which would cost as much as their sort. */
   private final BitSet tableFilter = new BitSet();

@@ -23,13 +23,15 @@ final class RowEncoder implements RecordEncoder {
       @Nullable Object key, @Nullable Object value, int partition, RecordBatch batch) {
     UnsafeRow row = (UnsafeRow) Objects.requireNonNull(value);
     int size = row.getSizeInBytes();
-    long start = batch.claim(size);
-    Platform.copyMemory(
-        row.getBaseObject(),
-        row.getBaseOffset(),
-        batch.array(),
-        Platform.BYTE_ARRAY_OFFSET + start,
-        size);
+    int start = batch.claim(size);
+    Object base = row.getBaseObject();
+    if (base instanceof byte[]) {
+      // Quicker than Unsafe, which examines the classes of its arguments.
+      int offset = (int) (row.getBaseOffset() - Platform.BYTE_ARRAY_OFFSET);
+      System.arraycopy(base, offset, batch.array(), start, size);
+    } else {
+      row.writeToMemory(batch.array(), Platform.BYTE_ARRAY_OFFSET + (long) start);
+    }
     rowBytes += size;
   }
 

@@ -62,8 +62,6 @@ class FaultSweepTest {
     KILLED
   }
 
-  private interface Order extends Comparator<Object>, Serializable {}
-
   private record Value(int number) implements Serializable {
     private Object writeReplace() {
       Faults.callback();

@@ -14,7 +14,6 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.apache.spark.SparkConf;
 import org.apache.spark.memory.MemoryConsumer;
-import org.apache.spark.memory.MemoryMode;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -73,13 +72,7 @@ class MemoryTest {
   void anotherConsumerGetsOurMemoryAndWeReportOnlyWhatWasFreed() throws IOException {
     RowShuffle shuffle = shuffle();
     try (TestTask task = new TestTask()) {
-      MemoryConsumer other =
-          new MemoryConsumer(task.memory, 1 << 20, MemoryMode.ON_HEAP) {
-            @Override
-            public long spill(long size, MemoryConsumer trigger) {
-              return 0;
-            }
-          };
+      MemoryConsumer other = TestTask.idleConsumer(task.memory);
       shuffle.beforeRecord =
           id -> {
             MemoryConsumer ours = task.lastConsumer;

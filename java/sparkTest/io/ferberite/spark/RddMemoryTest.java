@@ -24,7 +24,6 @@ import org.apache.spark.TaskContextImpl;
 import org.apache.spark.TaskKilledException;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.memory.MemoryConsumer;
-import org.apache.spark.memory.MemoryMode;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.function.Executable;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -140,13 +139,7 @@ class RddMemoryTest extends RddFixture {
     var memory = TaskContext.get().taskMemoryManager();
     long ours = memory.getMemoryConsumptionForThisTask();
     assertTrue(ours > 0);
-    MemoryConsumer other =
-        new MemoryConsumer(memory, 1 << 20, MemoryMode.ON_HEAP) {
-          @Override
-          public long spill(long size, MemoryConsumer trigger) {
-            return 0;
-          }
-        };
+    MemoryConsumer other = TestTask.idleConsumer(memory);
     try {
       other.freeMemory(other.acquireMemory(1L << 40));
     } catch (TaskKilledException killed) {

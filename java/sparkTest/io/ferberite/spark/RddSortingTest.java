@@ -3,10 +3,8 @@ package io.ferberite.spark;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertSame;
 
-import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import org.apache.spark.HashPartitioner;
@@ -21,8 +19,6 @@ import scala.math.Ordering$;
 
 /** Sorting. */
 class RddSortingTest extends RddFixture {
-  private interface Order extends Comparator<Object>, Serializable {}
-
   private static JavaPairRDD<Object, Object> sortedBy(
       JavaPairRDD<Object, Object> input, Ordering<Object> ordering) {
     var shuffled =

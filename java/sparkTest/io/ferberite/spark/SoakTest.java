@@ -7,8 +7,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import io.ferberite.Faults;
 import io.ferberite.Soak;
-import java.io.Serializable;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -33,8 +31,6 @@ class SoakTest extends RddFixture {
           "if(id % 7 = 0, null, string(id)), id / 3",
           "repeat(md5(string(id)), int(id % 30)), array(id, 1)",
           "cast(id as decimal(30, 2)), named_struct('a', id % 5 = 0)");
-
-  private interface Order extends Comparator<Object>, Serializable {}
 
   private static void startApplication(Random random) {
     spark.use(

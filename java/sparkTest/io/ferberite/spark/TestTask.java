@@ -8,6 +8,7 @@ import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext$;
 import org.apache.spark.TaskContextImpl;
 import org.apache.spark.memory.MemoryConsumer;
+import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.memory.TaskMemoryManager;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 import scala.Option;
@@ -58,6 +59,16 @@ final class TestTask implements AutoCloseable {
     } catch (ReflectiveOperationException cause) {
       throw new LinkageError(name, cause);
     }
+  }
+
+  /** Another operator, which never gives its memory back. */
+  static MemoryConsumer idleConsumer(TaskMemoryManager memory) {
+    return new MemoryConsumer(memory, 1 << 20, MemoryMode.ON_HEAP) {
+      @Override
+      public long spill(long size, MemoryConsumer trigger) {
+        return 0;
+      }
+    };
   }
 
   long spilledBytes() {
