@@ -37,8 +37,10 @@ record Comparison(Job job, String title, Map<Engine, Measurement> results) imple
     return results.containsKey(Engine.TUNED) ? on(Engine.TUNED).reduceSeconds() : Double.NaN;
   }
 
+  /** Not a number if noise has hidden our cost altogether. */
   double costRatio() {
-    return (stock().seconds() - floorSeconds()) / (ours().seconds() - floorSeconds());
+    double ourCost = ours().seconds() - floorSeconds();
+    return ourCost > 0 ? (stock().seconds() - floorSeconds()) / ourCost : Double.NaN;
   }
 
   double bytesPercent() {
