@@ -104,6 +104,18 @@ class CombinerTest {
     assertTrue(once.count(TaskCounter.REDUCE_INPUT_RECORDS) > 2 * combined);
   }
 
+  @Test
+  void runsAgainWhereStockWouldHaveSpilledMoreOften() throws Exception {
+    LocalJob job = counts(Api.NEW, key -> key);
+    job.conf.setInt(MRJobConfig.MAP_COMBINE_MIN_SPILLS, 1000);
+    long uncombined = job.run(Sides.BOTH).count(TaskCounter.REDUCE_INPUT_RECORDS);
+    assertTrue(uncombined <= 3 * 5 * 15_002, "each map spills at most five times, and stock's six");
+    job.conf.setInt(MRJobConfig.MAP_COMBINE_MIN_SPILLS, 6);
+    assertEquals(
+        job.run(Sides.NEITHER).count(TaskCounter.REDUCE_INPUT_RECORDS),
+        job.run(Sides.BOTH).count(TaskCounter.REDUCE_INPUT_RECORDS));
+  }
+
   @ParameterizedTest
   @EnumSource(Api.class)
   void onlyAnOldApiCombinerRunsInTheReducesMergeToDisk(Api api) throws Exception {

@@ -102,14 +102,20 @@ final class MapFiles implements Closeable {
     spills.add(writeSpill(batch.length(), contents));
   }
 
-  /** Merges the spills and the sorter's records into the output and its index. */
-  void writeOutput(KeySorter sorter) throws IOException {
+  /**
+   * Merges the spills and the sorter's records into the output and its index. Where stock would
+   * have spilled often enough to combine again, so do we, or the output would be larger than
+   * stock's.
+   */
+  void writeOutput(KeySorter sorter, long stockSpillCount) throws IOException {
     Combiner lastCombiner = combiner;
     if (combiner != null && !spills.isEmpty()) {
       if (!sorter.isEmpty()) {
         spill(sorter);
       }
-      boolean again = spills.size() >= Math.max(2, minSpillsToCombineAgain());
+      boolean again =
+          spills.size() > 1
+              && Math.max(spills.size(), stockSpillCount) >= minSpillsToCombineAgain();
       lastCombiner = again ? combiner : null;
     }
     MergePlan.reduce(spills, task.settings.fanIn, this::mergeSpills);

@@ -92,10 +92,15 @@ final class MapSorter implements Closeable {
 
   /** With less memory we may spill more often than stock, which must not fail a job. */
   private void checkSpillLimit() throws IOException {
-    long spills = Math.min(files.spillCount(), stockBytes / stockSpillBytes) + 1;
+    long spills = Math.min(files.spillCount() + 1L, stockSpillCount());
     if (spillLimit >= 0 && spills > spillLimit) {
       throw new IOException("Too many spill files: " + SPILL_LIMIT + " is " + spillLimit);
     }
+  }
+
+  /** About how many spills stock would have made if the map ended now. */
+  private long stockSpillCount() {
+    return stockBytes / stockSpillBytes + 1;
   }
 
   /** Writes the map's output. */
@@ -103,7 +108,7 @@ final class MapSorter implements Closeable {
     if (!sorter.isEmpty()) {
       checkSpillLimit();
     }
-    files.writeOutput(sorter);
+    files.writeOutput(sorter, stockSpillCount());
     task.countWork(Work.JVM_SORTED_RECORDS, sorter.sortedByComparator());
     task.countWork(Work.NATIVE_SORTED_RECORDS, recordCount - sorter.sortedByComparator());
   }
