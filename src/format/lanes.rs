@@ -107,7 +107,9 @@ fn put_bits<const GROUP: usize>(values: &[u32], width: u32, out: &mut [u8]) {
         pending_bits &= 7;
     };
     let (groups, rest) = values.as_chunks::<GROUP>();
-    groups.iter().for_each(|group| put(group));
+    for group in groups {
+        put(group);
+    }
     put(rest);
 }
 
@@ -162,7 +164,9 @@ fn take_bits<const GROUP: usize>(bits: super::Field, width: u32, values: &mut [u
         position += GROUP * width as usize;
     };
     let (groups, rest) = values.as_chunks_mut::<GROUP>();
-    groups.iter_mut().for_each(|group| take(group));
+    for group in groups {
+        take(group);
+    }
     take(rest);
 }
 

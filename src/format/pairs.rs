@@ -6,12 +6,14 @@
 //! ```text
 //! | record count | keys | values |
 //!
-//! numbers of one length:  | length | words, the last eight bytes first |
+//! numbers of one length:  | length | words, of which the first may be short |
 //! anything else:          | 0 | lane: bytes shared with the field before | strings: the rest |
 //! ```
 
+use std::hint::select_unpredictable;
+
 use super::columns::{ColumnReader, ColumnWriter, Span};
-use super::{Field, Record};
+use super::{Field, Record, room};
 use crate::Result;
 use crate::error::ensure;
 
@@ -29,17 +31,20 @@ struct Column {
     /// The length of every field, or zero for strings.
     fixed_len: usize,
     words: Vec<u64>,
+    /// The fields of that length, end to end.
+    numbers: Vec<u8>,
     shared: Vec<u32>,
     rests: Vec<Span>,
 }
 
+/// A field: how many bytes it shares with the one before, and the rest.
+type Part<'a> = (usize, Field<'a>);
+
 impl PairPacker {
     pub fn pack(&mut self, pairs: &[Record], out: &mut ColumnWriter) {
         out.number(pairs.len());
-        let mut fields: Vec<_> = pairs.iter().map(Record::key).collect();
-        self.columns[0].pack(&mut fields, out);
-        fields.iter_mut().zip(pairs).for_each(|(field, pair)| *field = pair.value());
-        self.columns[1].pack(&mut fields, out);
+        self.columns[0].pack(pairs, Record::key, out);
+        self.columns[1].pack(pairs, Record::value, out);
     }
 
     /// Writes the pairs to the start of `out` as `len` bytes of records. `out` has slack after them.
@@ -52,56 +57,104 @@ impl PairPacker {
             count * Record::HEADER_BYTES + keys.take(input, count)? + values.take(input, count)?;
         ensure!(total == len, Corrupt, "pairs of {total} bytes in a block of {len}");
 
-        let (mut at, mut last_key, mut last_value) = (0, 0, 0);
-        for index in 0..count {
-            let (key_len, value_len) = (keys.len(index), values.len(index));
-            out[at..at + Record::HEADER_BYTES].copy_from_slice(&Record::header(key_len, value_len));
-            let (key, value) = (at + Record::HEADER_BYTES, at + Record::HEADER_BYTES + key_len);
-            keys.put(index, input, last_key, key, out);
-            values.put(index, input, last_value, value, out);
-            (at, last_key, last_value) = (value + value_len, key, value);
+        // A loop for each mix of columns, so that none has to ask what they are.
+        match (keys.fixed_len, values.fixed_len) {
+            (0, 0) => lay_out(keys.strings(input), values.strings(input), out),
+            (0, _) => lay_out(keys.strings(input), values.numbers(count), out),
+            (_, 0) => lay_out(keys.numbers(count), values.strings(input), out),
+            (_, _) => lay_out(keys.numbers(count), values.numbers(count), out),
         }
         Ok(())
     }
 }
 
-/// The start and the length of each word of a field, from its end to its start.
-#[inline(always)]
-fn word_places(len: usize) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {
-    (0..len.div_ceil(8))
-        .map(move |word| ((len - word * 8).saturating_sub(8), (len - word * 8).min(8)))
+/// Each write may run past its end, and the next one repairs that.
+#[inline(never)]
+fn lay_out<'a>(
+    keys: impl Iterator<Item = Part<'a>>,
+    values: impl Iterator<Item = Part<'a>>,
+    out: &mut [u8],
+) {
+    let (mut at, mut key_prefix, mut value_prefix) = (0, Prefix::default(), Prefix::default());
+    for (key, value) in keys.zip(values) {
+        let (key_len, value_len) = (key.0 + key.1.len(), value.0 + value.1.len());
+        let key_at = at + Record::HEADER_BYTES;
+        out[at..key_at].copy_from_slice(&Record::header(key_len, value_len));
+        key_prefix.put(key, key_at, out);
+        value_prefix.put(value, key_at + key_len, out);
+        at = key_at + key_len + value_len;
+    }
+}
+
+/// Where the bytes that a column's last field shared were copied from.
+#[derive(Default)]
+struct Prefix {
+    source: usize,
+    len: usize,
+    last_field: usize,
+}
+
+impl Prefix {
+    /// Writes a field at `at`.
+    #[inline(always)]
+    fn put(&mut self, (len, rest): Part, at: usize, out: &mut [u8]) {
+        // The oldest copy is the quickest: a load must wait for stores that it only overlaps.
+        let source = select_unpredictable(len > self.len, self.last_field, self.source);
+        match len {
+            0 => {}
+            1..=16 => out.copy_within(source..source + 16, at),
+            _ => out.copy_within(source..source + len, at),
+        }
+        rest.copy_to(&mut out[at + len..]);
+        *self = Self { source, len, last_field: at };
+    }
+}
+
+/// The start and the length of each word of a field. Only the first may be short.
+fn word_places(len: usize) -> impl Iterator<Item = (usize, usize)> {
+    let ends = (0..len.div_ceil(8)).rev().map(move |later_words| len - 8 * later_words);
+    ends.map(|end| (end.saturating_sub(8), end.min(8)))
 }
 
 impl Column {
-    fn pack(&mut self, fields: &mut [Field], out: &mut ColumnWriter) {
-        let len = fields[0].len();
-        if (1..=MAX_NUMBERS_BYTES).contains(&len)
-            && fields[0].bytes()[0] < FIRST_TEXT_TAG
-            && fields.iter().all(|field| field.len() == len)
+    fn pack<'a>(
+        &mut self,
+        pairs: &[Record<'a>],
+        field: impl Fn(&Record<'a>) -> Field<'a>,
+        out: &mut ColumnWriter,
+    ) {
+        let first = field(&pairs[0]);
+        if (1..=MAX_NUMBERS_BYTES).contains(&first.len())
+            && first.bytes()[0] < FIRST_TEXT_TAG
+            && pairs.iter().all(|pair| field(pair).len() == first.len())
         {
-            out.number(len);
-            for (start, size) in word_places(len) {
+            out.number(first.len());
+            for (start, size) in word_places(first.len()) {
+                let word = |pair| field(pair).unmasked_word(start).swap_bytes() >> (64 - 8 * size);
                 self.words.clear();
-                let word = |field: &Field| field.word(start).swap_bytes() >> (64 - 8 * size);
-                self.words.extend(fields.iter().map(word));
+                self.words.extend(pairs.iter().map(word));
                 out.words(&self.words);
             }
             return;
         }
+        let mut last = first;
         self.shared.clear();
-        self.shared.extend(fields.windows(2).map(|pair| pair[0].shared_len(pair[1], 0) as u32));
+        self.shared.extend(pairs[1..].iter().map(&field).map(|next| {
+            std::mem::replace(&mut last, next).shared_len(next, 0) as u32
+        }));
         // In unsorted fields, prefixes shared by chance would only hide repeats from the codec.
         let least = self.shared.iter().copied().min().unwrap_or(0);
         let beyond: usize = self.shared.iter().map(|&shared| (shared - least) as usize).sum();
-        if beyond < 2 * fields.len() {
+        if beyond < 2 * pairs.len() {
             self.shared.fill(least);
         }
-        for (field, &shared) in fields[1..].iter_mut().zip(&self.shared) {
-            *field = field.part(shared as usize, usize::MAX);
-        }
+        let rest = |(pair, &shared): (_, &u32)| field(pair).part(shared as usize, usize::MAX);
+        let mut rests = Vec::with_capacity(pairs.len());
+        rests.push(first);
+        rests.extend(pairs[1..].iter().zip(&self.shared).map(rest));
         out.number(0);
         out.lane(self.shared.iter().copied());
-        out.strings(fields);
+        out.strings(&rests);
     }
 
     /// Reads a column, and returns the size of its fields.
@@ -109,53 +162,45 @@ impl Column {
         let len = input.number()?;
         ensure!(len <= MAX_NUMBERS_BYTES, Corrupt, "numbers of {len} bytes");
         self.fixed_len = len;
-        self.shared.resize(count, 0);
-        if len > 0 {
-            self.words.resize(len.div_ceil(8) * count, 0);
-            self.words.chunks_exact_mut(count).try_for_each(|words| input.words(words))?;
-            return Ok(len * count);
+        if len == 0 {
+            return self.take_strings(input, count);
         }
-        self.shared[1..].copy_from_slice(input.lane(count - 1)?);
+        self.words.resize(count, 0);
+        let numbers = room(&mut self.numbers, len * count + MAX_NUMBERS_BYTES);
+        // A short word runs over into bytes that are written later.
+        for (start, size) in word_places(len) {
+            input.words(&mut self.words)?;
+            for (index, word) in self.words.iter().enumerate() {
+                let at = index * len + start;
+                numbers[at..at + 8].copy_from_slice(&(word << (64 - 8 * size)).to_be_bytes());
+            }
+        }
+        Ok(len * count)
+    }
+
+    fn take_strings(&mut self, input: &mut ColumnReader, count: usize) -> Result<usize> {
+        self.shared.clear();
+        self.shared.push(0);
+        self.shared.extend(input.lane(count - 1)?);
         self.rests.resize(count, Span::default());
         input.strings(&mut self.rests)?;
         let (mut total, mut last_len) = (0, 0);
-        for index in 0..count {
-            let shared = self.shared[index] as usize;
-            ensure!(
-                shared <= last_len,
-                Corrupt,
-                "{shared} bytes shared with a field of {last_len}"
-            );
-            last_len = self.len(index);
+        for (&shared, rest) in self.shared.iter().zip(&self.rests) {
+            let shared = shared as usize;
+            ensure!(shared <= last_len, Corrupt, "{shared} bytes shared with a field of {last_len}");
+            last_len = shared + rest.len as usize;
             total += last_len;
         }
         Ok(total)
     }
 
-    #[inline(always)]
-    fn len(&self, index: usize) -> usize {
-        match self.fixed_len {
-            0 => self.shared[index] as usize + self.rests[index].len as usize,
-            len => len,
-        }
+    fn numbers(&self, count: usize) -> impl Iterator<Item = Part<'_>> {
+        let (numbers, len) = (&self.numbers[..], self.fixed_len);
+        (0..count).map(move |index| (0, Field::new(&numbers[index * len..], len)))
     }
 
-    /// Writes a field at `at`, and maybe past its end. The one before it is at `last`.
-    #[inline(always)]
-    fn put(&self, index: usize, input: &ColumnReader, last: usize, at: usize, out: &mut [u8]) {
-        if self.fixed_len > 0 {
-            for (word, (start, size)) in word_places(self.fixed_len).enumerate().rev() {
-                let word = self.words[word * self.shared.len() + index] << (64 - 8 * size);
-                out[at + start..][..8].copy_from_slice(&word.to_be_bytes());
-            }
-            return;
-        }
-        let shared = self.shared[index] as usize;
-        if shared <= 16 {
-            out.copy_within(last..last + 16, at);
-        } else {
-            out.copy_within(last..last + shared, at);
-        }
-        input.string(self.rests[index]).copy_to(&mut out[at + shared..]);
+    fn strings<'a>(&'a self, input: &'a ColumnReader) -> impl Iterator<Item = Part<'a>> {
+        let parts = self.shared.iter().zip(&self.rests);
+        parts.map(|(&shared, &rest)| (shared as usize, input.string(rest)))
     }
 }

@@ -155,9 +155,15 @@ impl<'a> Field<'a> {
     pub fn copy_to(&self, out: &mut [u8]) {
         match (self.rest.first_chunk::<32>(), out.first_chunk_mut::<32>()) {
             (Some(from), Some(to)) if self.len <= 32 => *to = *from,
-            _ => out[..self.len].copy_from_slice(self.bytes()),
+            _ => copy_exactly(self.bytes(), out),
         }
     }
+}
+
+/// Out of line, or the compiler would turn both of the caller's copies into one call of `memcpy`.
+#[inline(never)]
+fn copy_exactly(bytes: &[u8], out: &mut [u8]) {
+    out[..bytes.len()].copy_from_slice(bytes);
 }
 
 /// Masks of the lowest 0 to 8 bytes of a word.

@@ -273,8 +273,8 @@ impl<'a> Records<'a> {
         let record = record(&self.pages, next);
         if let Some(&ahead) = rest.get(Self::LOOKAHEAD) {
             let (page, offset) = (self.pages[pointer::page(ahead)], pointer::offset(ahead));
-            // Neighbours tend to be of one size.
-            let last = record.len().min(256) - 1;
+            // Neighbours tend to be of one size, and a short field is loaded with what follows it.
+            let last = record.len().min(232) + 23;
             prefetch(page, offset);
             prefetch(page, offset + last);
             if last > 64 {
