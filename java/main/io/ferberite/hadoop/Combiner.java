@@ -3,7 +3,9 @@ package io.ferberite.hadoop;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import org.apache.hadoop.io.RawComparator;
+import org.apache.hadoop.mapred.Counters;
 import org.apache.hadoop.mapred.JobConf;
+import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.OutputCollector;
 import org.apache.hadoop.mapred.RawKeyValueIterator;
 import org.apache.hadoop.mapred.Reducer;
@@ -11,31 +13,56 @@ import org.apache.hadoop.mapred.Reporter;
 import org.apache.hadoop.mapred.Task;
 import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.util.ReflectionUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the job's combiner between a merge and its output. */
 final class Combiner {
   /** Runs a new instance of the user's class over some records. */
-  interface Runner {
+  private interface Runner {
     void combine(RawKeyValueIterator records, OutputCollector<Object, Object> output)
         throws IOException, InterruptedException, ClassNotFoundException;
   }
 
+  /** Hadoop's own counter examines its name at each increment, and is shared between threads. */
+  private static final class InputCount extends Counters.Counter {
+    long unreported;
+
+    @Override
+    public void increment(long amount) {
+      unreported += amount;
+    }
+  }
+
   private final MergeTask task;
+  private final InputCount inputs;
   private final Runner runner;
   private final RecordWriter output;
 
-  Combiner(MergeTask task, Runner runner) throws IOException {
+  private Combiner(MergeTask task, InputCount inputs, Runner runner) throws IOException {
     this.task = task;
+    this.inputs = inputs;
     this.runner = runner;
     output = new RecordWriter(task.job);
+  }
+
+  /** Returns null if the job has none. */
+  static @Nullable Combiner forMap(MergeTask task, MapOutputCollector.Context context)
+      throws IOException, ClassNotFoundException {
+    InputCount inputs = new InputCount();
+    Task.CombinerRunner<Object, Object> runner =
+        Task.CombinerRunner.create(
+            task.job, context.getMapTask().getTaskID(), inputs, context.getReporter(), null);
+    return runner == null ? null : new Combiner(task, inputs, runner::combine);
   }
 
   /** As stock's reduce side runs one: only of the old API, and with no reporter. */
   @SuppressWarnings("unchecked") // The job names the classes.
   static Combiner forReduce(MergeTask task, Class<?> type) throws IOException {
     JobConf job = task.job;
+    InputCount inputs = new InputCount();
     return new Combiner(
         task,
+        inputs,
         (records, output) -> {
           try (Reducer<Object, Object, Object, Object> combiner =
               (Reducer<Object, Object, Object, Object>) ReflectionUtils.newInstance(type, job)) {
@@ -47,7 +74,7 @@ final class Combiner {
                     (Class<Object>) job.getMapOutputValueClass(),
                     job,
                     Reporter.NULL,
-                    task.reporter.getCounter(TaskCounter.COMBINE_INPUT_RECORDS));
+                    inputs);
             for (; values.more(); values.nextKey()) {
               combiner.reduce(values.getKey(), values, output, Reporter.NULL);
             }
@@ -75,6 +102,8 @@ final class Combiner {
       throw new IOException(cause);
     }
     output.batch.drainTo(sink::append);
+    task.count(TaskCounter.COMBINE_INPUT_RECORDS, inputs.unreported);
+    inputs.unreported = 0;
     task.count(TaskCounter.COMBINE_OUTPUT_RECORDS, sink.recordCount() - before);
   }
 }

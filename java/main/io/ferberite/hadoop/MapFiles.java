@@ -18,7 +18,6 @@ import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapred.MapOutputCollector;
 import org.apache.hadoop.mapred.MapOutputFile;
 import org.apache.hadoop.mapred.SpillRecord;
-import org.apache.hadoop.mapred.Task;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskCounter;
 import org.apache.hadoop.mapreduce.security.IntermediateEncryptedStream;
@@ -69,14 +68,7 @@ final class MapFiles implements Closeable {
     names = context.getMapTask().getMapOutputFile();
     sortPhase = context.getMapTask().getSortPhase();
     partitionCount = task.job.getNumReduceTasks();
-    Task.CombinerRunner<Object, Object> runner =
-        Task.CombinerRunner.create(
-            task.job,
-            context.getMapTask().getTaskID(),
-            task.reporter.getCounter(TaskCounter.COMBINE_INPUT_RECORDS),
-            context.getReporter(),
-            null);
-    combiner = runner == null ? null : new Combiner(task, runner::combine);
+    combiner = Combiner.forMap(task, context);
     merger = new Merger(task.settings.mergeBytes());
   }
 

@@ -22,7 +22,7 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
   private final BatchReader batches;
   private final List<? extends SortedRun> runs;
   private final long totalBytes;
-  private final Progress progress = new Progress();
+  private final QuickProgress progress = new QuickProgress();
   private final Field key;
   private final Field value;
   private final JvmMerge jvmMerge = new JvmMerge();
@@ -152,6 +152,23 @@ class MergedRecords implements RawKeyValueIterator, Closeable {
 
   private static int size(DataInputBuffer field) {
     return field.getLength() - field.getPosition();
+  }
+
+  /** Hadoop reads it for each record, on the thread that sets it, and would take two locks. */
+  private static final class QuickProgress extends Progress {
+    private float fraction;
+
+    @Override
+    public synchronized void set(float done) {
+      super.set(done);
+      fraction = super.getProgress();
+    }
+
+    @Override
+    @SuppressWarnings("UnsynchronizedOverridesSynchronized") // That is its purpose.
+    public float getProgress() {
+      return fraction;
+    }
   }
 
   /** A view of a key or a value. */
