@@ -9,7 +9,7 @@ use common::{Item, seeded, with_batch};
 use ferberite::format::ifile::{self, Head};
 use ferberite::memory::{Budget, Page};
 use ferberite::merge::{Cursor, Merger};
-use ferberite::sort::{KeyOrder, KeyView, RunLimits};
+use ferberite::sort::{Framing, KeyOrder, KeyView, RunLimits};
 use ferberite::{Error, KeySorter, Result, SealedRun};
 use proptest::prelude::*;
 
@@ -61,6 +61,64 @@ fn merge(order: &KeyOrder, cursors: Vec<Cursor>, partition: u32) -> Result<Vec<I
     Ok(items)
 }
 
+/// Every other run is streamed.
+fn sort_and_merge(
+    items: &[Item],
+    order: &KeyOrder,
+    run_count: usize,
+    partition_count: u32,
+) -> Vec<Item> {
+    let runs =
+        items.chunks(items.len() / run_count + 1).map(|items| seal(items, order, partition_count));
+    let runs: Vec<_> = runs.map(|run| (Arc::new(run.page), run.ends)).collect();
+    let budget = Budget::new(1 << 20);
+    let mut merged = Vec::new();
+    for partition in 0..partition_count as usize {
+        let mut cursors = Vec::new();
+        for (number, (page, ends)) in runs.iter().enumerate() {
+            let start = partition.checked_sub(1).map_or(0, |before| ends[before]);
+            let part = start as usize..ends[partition] as usize;
+            match number % 2 {
+                _ if part.is_empty() => {}
+                0 => cursors.push(Cursor::in_memory(page.clone(), part).unwrap()),
+                _ => cursors.push(streamed(&page[part], &budget)),
+            }
+        }
+        merged.extend(merge(order, cursors, partition as u32).unwrap());
+    }
+    assert_eq!(budget.used_bytes(), 0);
+    merged
+}
+
+const FRAMINGS: [Framing; 8] = {
+    use Framing::*;
+    [AfterVint, AfterShort, AfterInt, BeforeZero, Fixed(1), Fixed(1), Fixed(1), Fixed(1)]
+};
+
+/// A key of these slots, and the bytes that it stands for.
+fn composite(slots: &[(Framing, u8)], random: &mut fastrand::Rng) -> (Vec<u8>, Vec<u8>) {
+    let (mut key, mut meaning) = (Vec::new(), Vec::new());
+    for &(framing, flip) in slots {
+        let alphabet = [1, 1, 1, 1, 0xff, u8::from(framing == Framing::BeforeZero)];
+        let len =
+            if framing == Framing::Fixed(1) { 1 } else { [0, 1, 4, 9, 140][random.usize(..5)] };
+        let mut contents = vec![1; len];
+        contents.iter_mut().rev().take(2).for_each(|byte| *byte = alphabet[random.usize(..6)]);
+        match framing {
+            Framing::AfterVint if len < 0x80 => key.push(len as u8),
+            Framing::AfterVint => key.extend([0x8f, len as u8]),
+            Framing::AfterShort => key.extend((len as u16).to_be_bytes()),
+            Framing::AfterInt => key.extend((len as u32).to_be_bytes()),
+            _ => {}
+        }
+        key.extend(&contents);
+        key.extend((framing == Framing::BeforeZero).then_some(0));
+        contents.extend((framing != Framing::Fixed(1)).then_some(0));
+        meaning.extend(contents.iter().map(|byte| byte ^ flip));
+    }
+    (key, meaning)
+}
+
 /// Keys from few bytes after a shared prefix, so that many tie or extend one another.
 fn items(count: usize, prefix_len: usize, partition_count: u32, seed: u64) -> Vec<Item> {
     let mut random = fastrand::Rng::with_seed(seed);
@@ -94,25 +152,7 @@ proptest! {
     ) {
         let order = KeyOrder::new(KeyView::Bytes { skip }, &flips, descending);
         let mut items = items(count, prefix_len, partition_count, seed);
-        let runs = items.chunks(count / run_count + 1).map(|items| seal(items, &order, partition_count));
-        let runs: Vec<_> = runs.map(|run| (Arc::new(run.page), run.ends)).collect();
-
-        let budget = Budget::new(1 << 20);
-        let mut merged = Vec::new();
-        for partition in 0..partition_count as usize {
-            let mut cursors = Vec::new();
-            for (number, (page, ends)) in runs.iter().enumerate() {
-                let part = partition.checked_sub(1).map_or(0, |before| ends[before]) as usize..ends[partition] as usize;
-                match number % 2 {
-                    _ if part.is_empty() => {}
-                    0 => cursors.push(Cursor::in_memory(page.clone(), part).unwrap()),
-                    _ => cursors.push(streamed(&page[part], &budget)),
-                }
-            }
-            merged.extend(merge(&order, cursors, partition as u32).unwrap());
-        }
-        prop_assert_eq!(budget.used_bytes(), 0);
-
+        let merged = sort_and_merge(&items, &order, run_count, partition_count);
         let viewed = |item: &Item| -> Vec<u8> {
             let masks = flips.iter().chain(std::iter::repeat(&0));
             item.key.iter().skip(skip).zip(masks).map(|(byte, mask)| byte ^ mask).collect()
@@ -121,6 +161,44 @@ proptest! {
             let by_key = viewed(a).cmp(&viewed(b));
             a.partition.cmp(&b.partition).then(if descending { by_key.reverse() } else { by_key })
         });
+        prop_assert!(merged == items);
+    }
+
+    #[test]
+    fn keys_of_fields_sort_as_what_they_stand_for(
+        count in 0..600usize,
+        run_count in 1..9usize,
+        slots in prop::collection::vec(
+            (prop::sample::select(&FRAMINGS[..]), prop::sample::select(&[0u8, 0x80, 0xff][..])),
+            1..7,
+        ),
+        trailing_bytes in 0..12usize,
+        descending: bool,
+        seed: u64,
+    ) {
+        let slots = [slots, vec![(Framing::Fixed(1), 0x80); trailing_bytes]].concat();
+        let (framings, flips): (Vec<_>, Vec<_>) = slots.iter().copied().unzip();
+        let order = KeyOrder::of_fields(&framings, &flips, descending);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let item = |number: usize| {
+            let (key, meaning) = composite(&slots, &mut random);
+            Item { partition: 0, key, value: [&number.to_le_bytes()[..], &meaning].concat() }
+        };
+        let mut items: Vec<_> = (0..count).map(item).collect();
+        let merged = sort_and_merge(&items, &order, run_count, 1);
+        items.sort_by(|a, b| if descending { b.value[8..].cmp(&a.value[8..]) } else { a.value[8..].cmp(&b.value[8..]) });
+        prop_assert!(merged == items);
+    }
+
+    #[test]
+    fn keys_that_do_not_fit_their_fields_still_come_out_once(
+        slots in prop::collection::vec(prop::sample::select(&FRAMINGS[..]), 0..9),
+        seed: u64,
+    ) {
+        let mut items = items(200, 2, 1, seed);
+        let mut merged = sort_and_merge(&items, &KeyOrder::of_fields(&slots, &[], false), 3, 1);
+        merged.sort();
+        items.sort();
         prop_assert!(merged == items);
     }
 
@@ -154,6 +232,14 @@ fn a_merge_of_very_many_runs_is_a_stable_sort() {
         items.sort_by(|a, b| if descending { b.key.cmp(&a.key) } else { a.key.cmp(&b.key) });
         assert!(merged == items, "{run_count} runs");
     }
+}
+
+#[test]
+fn a_merge_of_more_runs_than_a_code_can_name_is_refused() {
+    let page = Arc::new(Page::allocate(&Budget::new(2), 2).unwrap());
+    let cursors = (0..=1 << 19).map(|_| Cursor::in_memory(page.clone(), 0..2).unwrap());
+    let outcome = Merger::new(KeyOrder::new(BYTES, &[], false), cursors.collect());
+    assert!(matches!(outcome, Err(Error::OverBudget { .. })));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use ferberite::Error;
 use ferberite::format::ifile::END_MARK;
 use ferberite::memory::Budget;
 use ferberite::merge::{Cursor, Merger};
-use ferberite::sort::{KeyOrder, KeyView};
+use ferberite::sort::{Framing, KeyOrder, KeyView};
 
 const VIEWS: [KeyView; 7] = [
     KeyView::Bytes { skip: 0 },
@@ -18,9 +18,21 @@ const VIEWS: [KeyView; 7] = [
     KeyView::Nothing,
 ];
 
+const SLOTS: [Framing; 5] = [
+    Framing::AfterInt,
+    Framing::AfterShort,
+    Framing::BeforeZero,
+    Framing::AfterVint,
+    Framing::Fixed(1),
+];
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [view, flip, buffer_bytes, runs @ ..] = input else { return };
-    let order = KeyOrder::new(VIEWS[usize::from(view % 7)], &[*flip; 11], view & 0x80 != 0);
+    let (flips, descending) = ([*flip; 11], view & 0x80 != 0);
+    let order = match VIEWS.get(usize::from(view % 8)) {
+        Some(&view) => KeyOrder::new(view, &flips, descending),
+        None => KeyOrder::of_fields(&SLOTS[usize::from(flip % 4)..], &flips, descending),
+    };
     let runs: Vec<_> = runs.split(|&byte| byte == 0xf5).collect();
     let budget = Budget::new(usize::MAX);
     let open = |run: &&[u8]| {

@@ -139,9 +139,12 @@ impl Column {
         }
         let mut last = first;
         self.shared.clear();
-        self.shared.extend(pairs[1..].iter().map(&field).map(|next| {
-            std::mem::replace(&mut last, next).shared_len(next, 0) as u32
-        }));
+        self.shared.extend(
+            pairs[1..]
+                .iter()
+                .map(&field)
+                .map(|next| std::mem::replace(&mut last, next).shared_len(next, 0) as u32),
+        );
         // In unsorted fields, prefixes shared by chance would only hide repeats from the codec.
         let least = self.shared.iter().copied().min().unwrap_or(0);
         let beyond: usize = self.shared.iter().map(|&shared| (shared - least) as usize).sum();
@@ -187,7 +190,11 @@ impl Column {
         let (mut total, mut last_len) = (0, 0);
         for (&shared, rest) in self.shared.iter().zip(&self.rests) {
             let shared = shared as usize;
-            ensure!(shared <= last_len, Corrupt, "{shared} bytes shared with a field of {last_len}");
+            ensure!(
+                shared <= last_len,
+                Corrupt,
+                "{shared} bytes shared with a field of {last_len}"
+            );
             last_len = shared + rest.len as usize;
             total += last_len;
         }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use jni::objects::{JByteArray, JIntArray, JObject};
+use jni::strings::JNIStr;
 use jni::sys::{jint, jlong};
 use jni::{Env, jni_sig, jni_str};
 
@@ -14,7 +15,7 @@ use crate::error::ensure;
 use crate::format::{room, write_key};
 use crate::memory::{Budget, Page};
 use crate::merge::{Cursor, Merger, plan};
-use crate::sort::{KeyOrder, KeyView, RunLimits};
+use crate::sort::{Framing, KeyOrder, KeyView, RunLimits};
 use crate::{Error, KeySorter, Result};
 
 /// From `sorter_insert`.
@@ -236,10 +237,27 @@ fn read_order(env: &mut Env, order: &JObject) -> Result<KeyOrder> {
         3 => KeyView::Double,
         4 => KeyView::Vlong,
         5 => KeyView::Nothing,
+        6 => KeyView::Fields,
         other => return Err(Error::Misuse(format!("unknown key view {other}"))),
     };
     let descending = env.get_field(order, jni_str!("descending"), jni_sig!("Z"))?.z()?;
-    let flips = env.get_field(order, jni_str!("flips"), jni_sig!("[B"))?.l()?;
-    let flips = env.cast_local::<JByteArray>(flips)?;
-    Ok(KeyOrder::new(view, &env.convert_byte_array(flips)?, descending))
+    let flips = read_bytes(env, order, jni_str!("flips"))?;
+    if view != KeyView::Fields {
+        return Ok(KeyOrder::new(view, &flips, descending));
+    }
+    let slots = read_bytes(env, order, jni_str!("slots"))?.into_iter().map(|id| match id {
+        0 => Ok(Framing::Fixed(1)),
+        1 => Ok(Framing::AfterVint),
+        2 => Ok(Framing::AfterShort),
+        3 => Ok(Framing::AfterInt),
+        4 => Ok(Framing::BeforeZero),
+        other => Err(Error::Misuse(format!("unknown framing {other}"))),
+    });
+    Ok(KeyOrder::of_fields(&slots.collect::<Result<Vec<_>>>()?, &flips, descending))
+}
+
+fn read_bytes(env: &mut Env, owner: &JObject, name: &JNIStr) -> Result<Vec<u8>> {
+    let array = env.get_field(owner, name, jni_sig!("[B"))?.l()?;
+    let array = env.cast_local::<JByteArray>(array)?;
+    Ok(env.convert_byte_array(array)?)
 }

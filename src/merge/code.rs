@@ -45,7 +45,7 @@ impl Coder {
 
     #[inline(always)]
     pub fn against(&self, base: Viewed, key: Viewed, run: usize) -> Code {
-        let depth = base.first_difference::<DIGIT_BYTES>(key, 0);
+        let depth = self.order.first_difference::<DIGIT_BYTES>(base, key, 0);
         depth.map_or(run as Code, |depth| self.at(depth, self.value(key, depth), run))
     }
 
@@ -79,7 +79,7 @@ impl Coder {
     #[inline(always)]
     pub fn settle(&self, first: Code, second: Code, [a, b]: [Viewed; 2]) -> (Code, Code) {
         let known = self.max_depth + 1 - (first >> (VALUE_BITS + self.run_bits)) as usize;
-        let Some(depth) = a.first_difference::<DIGIT_BYTES>(b, known) else {
+        let Some(depth) = self.order.first_difference::<DIGIT_BYTES>(a, b, known) else {
             return (first, second & self.run_mask);
         };
         let (a, b) = (self.value(a, depth), self.value(b, depth));

@@ -86,7 +86,7 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
         let sample = entries[1..].iter().rev().step_by(entries.len() / SAMPLE_LEN + 1);
         let mut shared = usize::MAX;
         for &[_, pointer] in sample {
-            shared = shared.min(first.shared_len(self.key(pointer), known));
+            shared = shared.min(self.order.shared_len(first, self.key(pointer), known));
             if shared < known + MIN_SKIPPED_BYTES {
                 return known;
             }
@@ -102,7 +102,7 @@ impl<'a, K: Fn(u64) -> Field<'a>> KeySort<'a, K> {
         for [word, pointer] in entries {
             let key = self.key(*pointer);
             if known < depth {
-                shared_len = shared_len.min(prefix.shared_len(key, known));
+                shared_len = shared_len.min(self.order.shared_len(prefix, key, known));
             }
             let digit = self.order.digit::<DIGIT_BYTES>(key, depth);
             (*word, *pointer) = (digit.word, pointer::moved(*pointer, digit.end.into()));

@@ -2,10 +2,12 @@
 
 mod by_key;
 mod by_partition;
+mod fields;
 mod order;
 mod pointer;
 mod run_buffer;
 
+pub use fields::Framing;
 pub use order::{Digit, KeyOrder, KeyView, Viewed};
 pub use pointer::{MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTITIONS};
 pub use run_buffer::{Batch, Records, RunBuffer, RunLimits, SortBy};

@@ -1,3 +1,4 @@
+use super::fields::{Fields, Framing};
 use crate::format::{Field, ifile};
 
 /// Which part of a key is compared, and as what.
@@ -16,6 +17,8 @@ pub enum KeyView {
     Vlong,
     /// Nothing: all keys are equal.
     Nothing,
+    /// The fields that [`KeyOrder::of_fields`] was given.
+    Fields,
 }
 
 /// An order of keys, given as the sequence of [`Digit`]s that each key stands for.
@@ -24,6 +27,7 @@ pub struct KeyOrder {
     view: KeyView,
     /// Padded, so that a word can be read at each of them.
     flips: Vec<u8>,
+    fields: Fields,
     inversion: u64,
 }
 
@@ -32,40 +36,15 @@ pub struct KeyOrder {
 pub enum Viewed<'a> {
     Bytes(Field<'a>),
     Number(u64),
+    Fields(Field<'a>),
 }
 
 impl Viewed<'_> {
+    /// A key that shares at least its first `len` bytes with this one, and may end there.
     pub fn prefix(self, len: usize) -> Self {
         match self {
             Self::Bytes(bytes) => Self::Bytes(bytes.part(0, len)),
-            number => number,
-        }
-    }
-
-    /// How many bytes two keys share, given that they share the first `known`.
-    #[inline(always)]
-    pub fn shared_len(self, other: Self, known: usize) -> usize {
-        match (self, other) {
-            (Self::Bytes(a), Self::Bytes(b)) => a.shared_len(b, known),
-            _ => known,
-        }
-    }
-
-    /// The number of the first digit that tells two keys apart, if any does. Digits have `WIDTH`
-    /// bytes, and the keys share the first `known` of them.
-    #[inline(always)]
-    pub fn first_difference<const WIDTH: usize>(self, other: Self, known: usize) -> Option<usize> {
-        match (self, other) {
-            (Self::Bytes(a), Self::Bytes(b)) => {
-                let shared = a.shared_len(b, known * WIDTH);
-                // Where one key extends the other, the shorter one's last digit says so.
-                let depth = shared.min(a.len().min(b.len()).saturating_sub(1)) / WIDTH;
-                (shared < a.len().max(b.len())).then_some(depth)
-            }
-            (Self::Number(a), Self::Number(b)) => {
-                (a != b).then(|| (a ^ b).leading_zeros() as usize / 8 / WIDTH)
-            }
-            _ => unreachable!("an order views all keys alike"),
+            whole => whole,
         }
     }
 }
@@ -85,7 +64,15 @@ impl KeyOrder {
     /// signed, and 0xff reverses it. `descending` reverses the whole order.
     pub fn new(view: KeyView, flips: &[u8], descending: bool) -> Self {
         let flips = [flips, &[0; 7]].concat();
-        Self { view, flips, inversion: if descending { u64::MAX } else { 0 } }
+        let inversion = if descending { u64::MAX } else { 0 };
+        Self { view, flips, fields: Fields::default(), inversion }
+    }
+
+    /// Each slot is a string or a single byte, and has one entry in `flips`.
+    pub fn of_fields(slots: &[Framing], flips: &[u8], descending: bool) -> Self {
+        let flips = flips.iter().copied().chain(std::iter::repeat(0));
+        let fields = Fields::new(slots.iter().copied().zip(flips));
+        Self { fields, ..Self::new(KeyView::Fields, &[], descending) }
     }
 
     /// The part of a key that is compared. Any bytes are a valid key.
@@ -94,9 +81,58 @@ impl KeyOrder {
         let skip = match self.view {
             KeyView::Bytes { skip } => skip,
             KeyView::AfterVint => ifile::vint_len(key.word(0) as u8),
+            KeyView::Fields => return Viewed::Fields(key),
             _ => return Viewed::Number(self.number(key)),
         };
         Viewed::Bytes(key.part(skip, usize::MAX))
+    }
+
+    /// How many bytes two keys share at the least, given that they share the first `known`.
+    #[inline(always)]
+    pub fn shared_len(&self, a: Viewed, b: Viewed, known: usize) -> usize {
+        match (a, b) {
+            (Viewed::Bytes(a), Viewed::Bytes(b)) => a.shared_len(b, known),
+            (Viewed::Fields(a), Viewed::Fields(b)) => self.fields.shared_len(a, b).max(known),
+            _ => known,
+        }
+    }
+
+    /// The number of the first digit that tells two keys apart, if any does. Digits have `WIDTH`
+    /// bytes, and the keys share the first `known` of them.
+    #[inline(always)]
+    pub fn first_difference<const WIDTH: usize>(
+        &self,
+        a: Viewed,
+        b: Viewed,
+        known: usize,
+    ) -> Option<usize> {
+        match (a, b) {
+            (Viewed::Bytes(a), Viewed::Bytes(b)) => {
+                let shared = a.shared_len(b, known * WIDTH);
+                // Where one key extends the other, the shorter one's last digit says so.
+                let depth = shared.min(a.len().min(b.len()).saturating_sub(1)) / WIDTH;
+                (shared < a.len().max(b.len())).then_some(depth)
+            }
+            (Viewed::Number(a), Viewed::Number(b)) => {
+                (a != b).then(|| (a ^ b).leading_zeros() as usize / 8 / WIDTH)
+            }
+            (Viewed::Fields(a), Viewed::Fields(b)) => {
+                self.first_difference_of_fields::<WIDTH>(a, b)
+            }
+            _ => unreachable!("an order views all keys alike"),
+        }
+    }
+
+    #[inline(never)]
+    fn first_difference_of_fields<const WIDTH: usize>(&self, a: Field, b: Field) -> Option<usize> {
+        let mut depth = self.fields.shared_len(a, b).saturating_sub(1) / WIDTH;
+        loop {
+            let [a, b] = [a, b].map(|key| self.digit::<WIDTH>(Viewed::Fields(key), depth * WIDTH));
+            if a != b || a.end != self.continuing_end::<WIDTH>() {
+                return (a != b).then_some(depth);
+            }
+            depth += 1;
+        }
     }
 
     /// The digit of `WIDTH` bytes that starts at the byte `offset`.
@@ -109,6 +145,10 @@ impl KeyOrder {
                 let flips = self.flips.get(offset..).and_then(<[u8]>::first_chunk);
                 let flips = flips.map_or(0, |&flips| u64::from_le_bytes(flips));
                 (((bytes.unmasked_word(offset) ^ flips) & Field::mask(len)).swap_bytes(), len)
+            }
+            Viewed::Fields(key) => {
+                let (word, len) = self.fields.word(key, offset);
+                (word.swap_bytes(), len)
             }
         };
         let word = (word ^ self.inversion) >> (64 - 8 * WIDTH);

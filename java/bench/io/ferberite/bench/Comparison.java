@@ -32,9 +32,9 @@ record Comparison(Job job, String title, Map<Engine, Measurement> results) imple
     return on(Engine.FLOOR).seconds();
   }
 
-  /** Not a number for a job that tuned stock does not run. */
-  double tunedReduceSeconds() {
-    return results.containsKey(Engine.TUNED) ? on(Engine.TUNED).reduceSeconds() : Double.NaN;
+  /** Of the reduce sides, when both have the same memory. */
+  double speedUpOverTuned() {
+    return on(Engine.TUNED).reduceSeconds() / on(Engine.ROOMY).reduceSeconds();
   }
 
   /** Not a number if noise has hidden our cost altogether. */

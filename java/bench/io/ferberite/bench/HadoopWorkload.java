@@ -8,9 +8,14 @@ import org.apache.hadoop.mapreduce.Counters;
 import org.apache.hadoop.mapreduce.MRConfig;
 import org.apache.hadoop.mapreduce.MRJobConfig;
 import org.apache.hadoop.mapreduce.TaskCounter;
+import org.apache.hadoop.mapreduce.task.reduce.Shuffle;
 
 /** A job in Hadoop's local runner, with a default container's memory for its reducers. */
 abstract class HadoopWorkload extends Workload {
+  private static final String COLLECTOR = "io.ferberite.hadoop.FerberiteOutputCollector";
+  private static final String SHUFFLE = "io.ferberite.hadoop.FerberiteShuffle";
+  private static final long REDUCE_MEMORY_BYTES = 800 << 20;
+
   final File folder = Launcher.DIRECTORY.resolve("hadoop").toFile();
   private final Job job;
   private final Engine engine;
@@ -47,24 +52,32 @@ abstract class HadoopWorkload extends Workload {
   final Configuration configuration() {
     Configuration conf = new Configuration();
     conf.set("hadoop.tmp.dir", folder.getPath());
-    conf.setLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, 800L << 20);
+    conf.setLong(MRJobConfig.REDUCE_MEMORY_TOTAL_BYTES, REDUCE_MEMORY_BYTES);
     conf.setInt("mapreduce.client.completion.pollinterval", 10);
     conf.set("mapreduce.jobtracker.staging.root.dir", folder + "/staging");
     job.settings().forEach(conf::set);
-    if (engine == Engine.FERBERITE) {
-      conf.set(
-          MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR,
-          "io.ferberite.hadoop.FerberiteOutputCollector");
-      conf.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, "io.ferberite.hadoop.FerberiteShuffle");
-      conf.setBoolean("mapreduce.ferberite.strict", true);
-    } else if (engine == Engine.FLOOR) {
-      conf.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, MapReduceFloor.class.getName());
-      conf.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, MapReduceFloor.class.getName());
-    } else if (engine == Engine.TUNED) {
-      conf.setFloat(MRJobConfig.REDUCE_INPUT_BUFFER_PERCENT, 1);
-      conf.setFloat(MRJobConfig.SHUFFLE_MERGE_PERCENT, 0.99f);
+    switch (engine) {
+      case FERBERITE -> plugIn(conf, COLLECTOR, SHUFFLE);
+      case ROOMY -> {
+        plugIn(conf, COLLECTOR, SHUFFLE);
+        conf.setLong("mapreduce.ferberite.memory", REDUCE_MEMORY_BYTES);
+      }
+      case TUNED -> {
+        // Our maps write the same bytes as stock's, in less of the benchmark's time.
+        plugIn(conf, COLLECTOR, Shuffle.class.getName());
+        conf.setFloat(MRJobConfig.REDUCE_INPUT_BUFFER_PERCENT, 1);
+        conf.setFloat(MRJobConfig.SHUFFLE_MERGE_PERCENT, 0.99f);
+      }
+      case FLOOR -> plugIn(conf, MapReduceFloor.class.getName(), MapReduceFloor.class.getName());
+      default -> {}
     }
     return conf;
+  }
+
+  private static void plugIn(Configuration conf, String collector, String shuffle) {
+    conf.set(MRJobConfig.MAP_OUTPUT_COLLECTOR_CLASS_ATTR, collector);
+    conf.set(MRConfig.SHUFFLE_CONSUMER_PLUGIN, shuffle);
+    conf.setBoolean("mapreduce.ferberite.strict", true);
   }
 
   /** The local runner leaves some files behind. */

@@ -3,7 +3,9 @@ package io.ferberite.bench;
 import static io.ferberite.bench.Engine.COMET;
 import static io.ferberite.bench.Engine.FERBERITE;
 import static io.ferberite.bench.Engine.FLOOR;
+import static io.ferberite.bench.Engine.ROOMY;
 import static io.ferberite.bench.Engine.STOCK;
+import static io.ferberite.bench.Engine.TUNED;
 import static io.ferberite.bench.Job.Api.MAPRED;
 import static io.ferberite.bench.Job.Api.MAPREDUCE;
 import static io.ferberite.bench.Job.Api.PYSPARK;
@@ -38,7 +40,8 @@ enum Job {
   SNAPPY_LONGS(MAPREDUCE, "random long keys", records("LONGS", 24_000), codec("Snappy")),
   SNAPPY_URLS(MAPREDUCE, "URL keys", records("URLS", 10_000), codec("Snappy")),
   SNAPPY_WORDS(MAPREDUCE, "word count", records("WORDS", 24_000), codec("Snappy")),
-  SECONDARY_SORT(MAPREDUCE, "secondary sort, own comparator, 10 M", records("SECONDARY", 10_000)),
+  SECONDARY_SORT(MAPREDUCE, "(int, long descending), 10 M", records("SECONDARY", 10_000)),
+  SECONDARY_TEXT(MAPREDUCE, "(Text, long descending), 6 M", records("CLICKS", 6_000)),
 
   ROWS_NOISE(SQL, "8 random longs, 5 M rows"),
   ROWS_STRINGS(SQL, "strings of 2 KB, 400,000 rows"),
@@ -51,6 +54,7 @@ enum Job {
   PAIRS_TUPLES(RDD, "reduceByKey, 2 M, pairs as keys"),
   PAIRS_OBJECTS(RDD, "groupByKey, 2 M objects, Java serialization"),
   PAIRS_TEXT(RDD, "partitionBy, 2 M lines of 300 characters"),
+  PAIRS_SECONDARY(RDD, "own sort of (String, Long descending), 3 M"),
   PAIRS_JOIN(RDD, "join, 1 M (Long, String) each side"),
   KEYS_FEW(MAPREDUCE, "10 keys, 4 M", records("FEW", 4_000)),
   KEYS_PRESORTED(MAPREDUCE, "already in order, 4 M", records("PRESORTED", 4_000)),
@@ -101,7 +105,7 @@ enum Job {
     JOIN("Spark SQL join", STOCK, FERBERITE, COMET),
     TPCH("TPC-H queries", STOCK, FERBERITE, COMET),
     RDD("Spark RDDs", STOCK, FERBERITE, FLOOR),
-    MR("MapReduce", STOCK, FERBERITE, FLOOR),
+    MR("MapReduce", STOCK, FERBERITE, FLOOR, TUNED, ROOMY),
     SNAPPY("MapReduce with Snappy", STOCK, FERBERITE),
     SECONDARY("MapReduce secondary sort", STOCK, FERBERITE),
     ROWS("Awkward SQL rows", STOCK, FERBERITE),
@@ -164,9 +168,13 @@ enum Job {
     return Arrays.stream(values()).filter(job -> job.label().equals(label)).findAny().orElseThrow();
   }
 
-  /** Spark has far more code to compile. Elsewhere, the run for the digest is enough. */
+  /**
+   * Spark has far more code to compile, and on two cores that takes half a minute. The families
+   * with a floor wait for it, since their cost is a small difference. Elsewhere, the run for the
+   * digest is enough.
+   */
   int warmUpSeconds() {
-    return api == SQL || api == RDD ? 12 : 0;
+    return api != SQL && api != RDD ? 0 : engines().contains(FLOOR) ? 30 : 12;
   }
 
   boolean isMapReduce() {
@@ -182,7 +190,7 @@ enum Job {
   }
 
   List<Engine> engines() {
-    return this == MR_TERASORT ? List.of(STOCK, Engine.TUNED, FERBERITE, FLOOR) : family().engines;
+    return family().engines;
   }
 
   Workload open(Engine engine) {

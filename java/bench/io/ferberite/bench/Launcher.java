@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Runs a job on each engine in turn, each in a fresh JVM with the same settings. */
 final class Launcher {
@@ -41,7 +42,9 @@ final class Launcher {
     results.forEach((engine, parts) -> ofPart.put(engine, parts.get(part)));
     String title = job.api == Job.Api.QUERIES ? job.title + " " + (part + 1) : job.title;
     Comparison comparison = new Comparison(job, title, ofPart);
-    if (!comparison.ours().digest().equals(comparison.stock().digest())) {
+    if (Stream.of(Engine.FERBERITE, Engine.ROOMY)
+        .filter(ofPart::containsKey)
+        .anyMatch(ours -> !comparison.on(ours).digest().equals(comparison.stock().digest()))) {
       System.err.println("The results differ: " + comparison);
       System.exit(1);
     }

@@ -26,6 +26,7 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
     URLS(Text.class, LongWritable.class),
     WORDS(Text.class, IntWritable.class),
     SECONDARY(Visit.class, LongWritable.class),
+    CLICKS(Click.class, LongWritable.class),
     FEW(LongWritable.class, LongWritable.class),
     PRESORTED(LongWritable.class, LongWritable.class),
     LARGE(LongWritable.class, Text.class),
@@ -52,6 +53,7 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
     LongWritable second = new LongWritable();
     IntWritable one = new IntWritable(1);
     Visit visit = new Visit();
+    Click click = new Click();
     byte[] bytes = Arrays.copyOf(SITE, 100);
     byte[] noise = new byte[20_000];
     for (int number = 0; number < count; number++) {
@@ -97,6 +99,11 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
         case SECONDARY -> {
           visit.set(random.nextInt(-500_000, 500_000), random.nextLong(1L << 40));
           context.write(visit, second);
+        }
+        case CLICKS -> {
+          click.user.set(bytes, 0, Words.put(random.nextInt(1_000_000), bytes, 0));
+          click.time = random.nextLong(1L << 40);
+          context.write(click, second);
         }
       }
     }

@@ -62,6 +62,10 @@ final class MapReduceWorkload extends HadoopWorkload {
       run.setPartitionerClass(Visit.UserPartitioner.class);
       run.setSortComparatorClass(Visit.ByUserThenLatest.class);
       run.setGroupingComparatorClass(Visit.ByUser.class);
+    } else if (shape == Shape.CLICKS) {
+      run.setPartitionerClass(Click.UserPartitioner.class);
+      run.setSortComparatorClass(Click.ByUserThenLatest.class);
+      run.setGroupingComparatorClass(Click.ByUser.class);
     } else if (shape == Shape.CASELESS) {
       run.setSortComparatorClass(Caseless.class);
     }

@@ -87,6 +87,10 @@ final class RddWorkload extends SparkWorkload {
                   (random, i) ->
                       new Tuple2<>(i, ("GET /item/" + random.nextInt(10_000, 100_000)).repeat(20)))
               .partitionBy(new HashPartitioner(50));
+      case PAIRS_SECONDARY ->
+          generate(3_000_000, Object.class, long.class, RddWorkload::click)
+              .repartitionAndSortWithinPartitions(
+                  new HashPartitioner(MAPS), new ByUserThenLatest());
       case PAIRS_JOIN -> {
         var side =
             generate(
@@ -114,6 +118,11 @@ final class RddWorkload extends SparkWorkload {
     byte[] row = new byte[100];
     Words.fill(random, row);
     return new Tuple2<>(Arrays.copyOf(row, 10), Arrays.copyOfRange(row, 10, 100));
+  }
+
+  private static Tuple2<Object, Long> click(SplittableRandom random, long number) {
+    String user = "user-" + random.nextInt(100_000);
+    return new Tuple2<>(new Tuple2<>(user, random.nextLong(1L << 40)), number);
   }
 
   private <K, V> JavaPairRDD<K, V> generate(
@@ -173,6 +182,9 @@ final class RddWorkload extends SparkWorkload {
   }
 
   private static boolean isAfter(Object a, Object b) {
+    if (a instanceof Tuple2) {
+      return new ByUserThenLatest().compare(a, b) > 0;
+    }
     return a instanceof Long first
         ? first > (Long) b
         : Arrays.compareUnsigned((byte[]) a, (byte[]) b) > 0;
@@ -213,6 +225,16 @@ final class RddWorkload extends SparkWorkload {
     @Override
     public int compare(byte[] a, byte[] b) {
       return Arrays.compareUnsigned(a, b);
+    }
+  }
+
+  private static final class ByUserThenLatest implements Comparator<Object>, Serializable {
+    @Override
+    public int compare(Object a, Object b) {
+      Tuple2<?, ?> first = (Tuple2<?, ?>) a;
+      Tuple2<?, ?> second = (Tuple2<?, ?>) b;
+      int byUser = ((String) first._1()).compareTo((String) second._1());
+      return byUser != 0 ? byUser : Long.compare((Long) second._2(), (Long) first._2());
     }
   }
 

@@ -31,8 +31,9 @@ final class Table {
       table.side("map", Measurement::mapSeconds);
       table.side("reduce", Measurement::reduceSeconds);
     }
-    if (rows.stream().anyMatch(row -> row.results().containsKey(Engine.TUNED))) {
-      table.figure("Tuned reduce s", "%.2f", Comparison::tunedReduceSeconds);
+    if (rows.get(0).results().containsKey(Engine.TUNED)) {
+      table.figure("Tuned reduce s", "%.2f", row -> row.on(Engine.TUNED).reduceSeconds());
+      table.ratio("Faster in its memory", "%.2fx", Comparison::speedUpOverTuned);
     }
     if (rows.get(0).results().containsKey(Engine.FLOOR)) {
       table.figure("Floor s", "%.2f", Comparison::floorSeconds);

@@ -85,10 +85,6 @@ class ComparatorTest {
     return job;
   }
 
-  private static long inJvm(Result result) {
-    return result.count(Work.JVM_SORTED_RECORDS) + result.count(Work.JVM_MERGED_RECORDS);
-  }
-
   @ParameterizedTest
   @EnumSource(Api.class)
   void aSecondarySortWithADescendingFieldIsGuessed(Api api) throws Exception {
@@ -101,7 +97,7 @@ class ComparatorTest {
     job.conf.setOutputValueGroupingComparator(ByHighHalf.class);
     Result result = job.assertSameAsStock();
     assertEquals(1800, result.count(TaskCounter.REDUCE_INPUT_GROUPS));
-    assertEquals(0, inJvm(result));
+    assertEquals(0, result.countInJvm());
   }
 
   /** Natural order, but for one key that comes first. */
@@ -113,14 +109,14 @@ class ComparatorTest {
   void oneLateRecordOverturnsTheGuess() throws Exception {
     Keys keys = (map, i, random) -> i == RECORDS - 2 ? 777_777 : 2L * random.nextInt(900_000);
     Result result = job(ComparatorTest::withException, keys).assertSameAsStock();
-    assertTrue(inJvm(result) > 0 && result.count(Work.NATIVE_SORTED_RECORDS) > 0);
+    assertTrue(result.countInJvm() > 0 && result.count(Work.NATIVE_SORTED_RECORDS) > 0);
   }
 
   @Test
   void anotherMapsOutputOverturnsTheGuessBeforeAnythingIsReleased() throws Exception {
     Keys signs =
         (map, i, random) -> map == 2 ? -1 - random.nextInt(1 << 20) : random.nextInt(1 << 20);
-    assertEquals(0, inJvm(job(Long::compare, signs).assertSameAsStock()));
+    assertEquals(0, job(Long::compare, signs).assertSameAsStock().countInJvm());
     Keys alone = (map, i, random) -> map == 2 ? 777_777 : 2L * random.nextInt(900_000);
     LocalJob job = job(ComparatorTest::withException, alone);
     // All in one merge. Two at a time, in the order of their fetches, a lucky guess could hold.
@@ -193,6 +189,6 @@ class ComparatorTest {
         new LocalJob(folder, Backwards.class, IntWritable.class, records)
             .cramped()
             .assertSameAsStock();
-    assertEquals(0, inJvm(result));
+    assertEquals(0, result.countInJvm());
   }
 }

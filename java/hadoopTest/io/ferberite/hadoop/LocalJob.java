@@ -61,6 +61,11 @@ final class LocalJob {
       return counters.findCounter(MergeTask.COUNTER_GROUP, work.name()).getValue();
     }
 
+    /** The records that the comparator had to sort or merge by itself. */
+    long countInJvm() {
+      return count(MergeTask.Work.JVM_SORTED_RECORDS) + count(MergeTask.Work.JVM_MERGED_RECORDS);
+    }
+
     List<String> allGroups() {
       return groups.values().stream().flatMap(List::stream).toList();
     }

@@ -1,6 +1,7 @@
 package io.ferberite.bridge;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Collation {
   /** Each wrong guess costs a sort, or a pass over what has been merged. */
-  private static final int MAX_GUESSES = 12;
+  private static final int MAX_GUESSES = 16;
 
   /** How many pairs a failed check goes on for, to learn more than one thing. */
   private static final int LESSON_PAIRS = 4000;
@@ -31,8 +32,10 @@ public final class Collation {
   private final @Nullable KeyComparator comparator;
   private final Ties ties;
   private final List<OrderGuess> guesses = new ArrayList<>();
+  private final KeySample sample = new KeySample();
   private @Nullable KeyOrder order;
-  private int guessCount;
+  private byte[] lastSlots = {};
+  private int guessesLeft = MAX_GUESSES - 1;
   private int pairsSinceViolation;
 
   private Collation(KeyOrder order, @Nullable KeyComparator comparator, Ties ties) {
@@ -67,15 +70,25 @@ public final class Collation {
     return Objects.requireNonNull(comparator);
   }
 
-  /** Checks that {@code a} may precede {@code b}. Returns false when the check can stop. */
-  boolean check(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+  /** Checks that {@code a} may precede {@code b}. After a violation, pairs serve to learn from. */
+  void check(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
+    if (pairsSinceViolation > 0) {
+      sample.offer(a, aStart, aLength);
+    }
+    if (pairsSinceViolation == LESSON_PAIRS) {
+      return;
+    }
     int sign = comparator().compare(a, aStart, aLength, b, bStart, bLength);
     if (sign == 0
         && ties == Ties.INPUT_ORDER
         && (aLength != bLength || !Bytes.equal(a, aStart, b, bStart, aLength))) {
-      guesses.clear();
+      guessesLeft = 0;
     } else if (sign <= 0 && pairsSinceViolation == 0) {
-      return true;
+      return;
+    }
+    if (pairsSinceViolation++ == 0) {
+      sample.insist(a, aStart, aLength);
+      sample.insist(b, bStart, bLength);
     }
     for (OrderGuess guess : guesses) {
       if (sign < 0) {
@@ -84,7 +97,6 @@ public final class Collation {
         guess.learn(b, bStart, bLength, a, aStart, aLength);
       }
     }
-    return ++pairsSinceViolation < LESSON_PAIRS;
   }
 
   /** Returns whether all pairs since the last call were in order. If not, the order changes. */
@@ -93,8 +105,19 @@ public final class Collation {
       return true;
     }
     pairsSinceViolation = 0;
+    guessFields();
     guesses.removeIf(guess -> guess.best() == null);
-    order = guesses.isEmpty() || ++guessCount == MAX_GUESSES ? null : guesses.get(0).best();
+    order = guesses.isEmpty() || guessesLeft-- <= 0 ? null : guesses.get(0).best();
     return false;
+  }
+
+  /** Adds a guess if the sample shows other fields than before. It replaces the one for those. */
+  private void guessFields() {
+    byte[] slots = KeyFields.infer(sample.keys());
+    if (slots != null && !Arrays.equals(slots, lastSlots)) {
+      lastSlots = slots;
+      guesses.removeIf(OrderGuess::hasFields);
+      guesses.add(new OrderGuess(KeyOrder.ofFields(slots)));
+    }
   }
 }

@@ -44,9 +44,8 @@ final class KeyList extends ByteArrayOutputStream {
   boolean isOrdered(Collation collation) {
     for (int a = 0; has(a) && has(next(a)); a = next(a)) {
       int b = next(a);
-      if (partition(a) == partition(b)
-          && !collation.check(buf, start(a), length(a), buf, start(b), length(b))) {
-        break;
+      if (partition(a) == partition(b)) {
+        collation.check(buf, start(a), length(a), buf, start(b), length(b));
       }
     }
     return collation.endCheck();

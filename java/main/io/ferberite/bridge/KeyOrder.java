@@ -8,6 +8,7 @@ public final class KeyOrder {
   private static final int DOUBLE_VIEW = 3;
   private static final int VLONG_VIEW = 4;
   private static final int NOTHING_VIEW = 5;
+  private static final int FIELDS_VIEW = 6;
 
   /** Unsigned bytes, with a prefix before what extends it. */
   public static final KeyOrder BYTES = bytesAfter(0);
@@ -27,16 +28,18 @@ public final class KeyOrder {
 
   final int viewId;
   final int skip;
+  final byte[] slots;
   final byte[] flips;
   final boolean descending;
 
   private KeyOrder(int viewId, int skip) {
-    this(viewId, skip, new byte[0], false);
+    this(viewId, skip, new byte[0], new byte[0], false);
   }
 
-  private KeyOrder(int viewId, int skip, byte[] flips, boolean descending) {
+  private KeyOrder(int viewId, int skip, byte[] slots, byte[] flips, boolean descending) {
     this.viewId = viewId;
     this.skip = skip;
+    this.slots = slots;
     this.flips = flips;
     this.descending = descending;
   }
@@ -46,18 +49,24 @@ public final class KeyOrder {
     return new KeyOrder(BYTES_VIEW, skip);
   }
 
+  /** The slots of {@link KeyFields}, one after another. Each takes one mask. */
+  static KeyOrder ofFields(byte[] slots) {
+    return new KeyOrder(FIELDS_VIEW, 0, slots, new byte[0], false);
+  }
+
   public KeyOrder reversed() {
-    return new KeyOrder(viewId, skip, flips, !descending);
+    return new KeyOrder(viewId, skip, slots, flips, !descending);
   }
 
   /** XORs each compared byte with a mask first: 0x80 makes it signed, and 0xff reverses it. */
   KeyOrder flipped(byte[] masks) {
-    return new KeyOrder(viewId, skip, masks, descending);
+    return new KeyOrder(viewId, skip, slots, masks, descending);
   }
 
-  /** How many of a key's bytes an order of bytes passes over. */
-  int skippedBytes(byte[] bytes, int start, int length) {
+  /** The bytes of a key that an order of bytes or fields compares. */
+  KeyFields.Reader read(byte[] bytes, int start, int length) {
     boolean vint = viewId == AFTER_VINT_VIEW && length > 0;
-    return Math.min(length, vint ? RunBatch.vintLength(bytes[start]) : skip);
+    int skipped = Math.min(length, vint ? RunBatch.vintLength(bytes[start]) : skip);
+    return new KeyFields.Reader(slots, bytes, start + skipped, start + length);
   }
 }

@@ -128,9 +128,8 @@ public final class Merger implements Closeable {
       int start = batch.keyStart();
       int size = batch.keyLength();
       batch.next();
-      if (sources[i] != sources[i - 1]
-          && !collation.check(bytes, start, size, bytes, batch.keyStart(), batch.keyLength())) {
-        return collation.endCheck();
+      if (sources[i] != sources[i - 1]) {
+        collation.check(bytes, start, size, bytes, batch.keyStart(), batch.keyLength());
       }
     }
     frontier.reset();

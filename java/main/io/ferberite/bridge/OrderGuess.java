@@ -1,5 +1,7 @@
 package io.ferberite.bridge;
 
+import static io.ferberite.bridge.KeyFields.Reader.END;
+
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -7,11 +9,12 @@ import org.jspecify.annotations.Nullable;
  * The byte orders of one framing that agree with every comparison seen so far.
  *
  * <p>Two keys are told apart by their first differing byte, so each comparison rules out some of
- * the four ways to read that position: unsigned or signed, ascending or descending.
+ * the four ways to read that position: unsigned or signed, ascending or descending. In a key of
+ * fields, a whole string is one position.
  */
 final class OrderGuess {
   /** Later positions share one entry, and are read as unsigned. */
-  private static final int POSITIONS = 64;
+  private static final int POSITIONS = KeyFields.MAX_SLOTS;
 
   private static final int SIGNED = 0x80;
   private static final int DESCENDING = 0xff;
@@ -28,26 +31,33 @@ final class OrderGuess {
     this.framing = framing;
     Arrays.fill(possible, ALL_MASKS);
     possible[POSITIONS] = UNSIGNED_MASKS;
+    for (int slot = 0; slot < framing.slots.length; slot++) {
+      possible[slot] = framing.slots[slot] == KeyFields.BYTE ? ALL_MASKS : UNSIGNED_MASKS;
+    }
+  }
+
+  boolean hasFields() {
+    return framing.slots.length > 0;
   }
 
   /** Learns that the comparator put {@code a} before {@code b}. */
   void learn(byte[] a, int aStart, int aLength, byte[] b, int bStart, int bLength) {
-    int i = aStart + framing.skippedBytes(a, aStart, aLength);
-    int j = bStart + framing.skippedBytes(b, bStart, bLength);
-    int position = 0;
-    for (; i < aStart + aLength && j < bStart + bLength && a[i] == b[j]; i++, j++) {
-      position++;
-    }
-    boolean aEnded = i == aStart + aLength;
-    boolean bEnded = j == bStart + bLength;
-    if (aEnded || bEnded) {
+    KeyFields.Reader first = framing.read(a, aStart, aLength);
+    KeyFields.Reader second = framing.read(b, bStart, bLength);
+    int low;
+    int high;
+    do {
+      low = first.next();
+      high = second.next();
+    } while (low == high && low != END);
+    if (low == END || high == END) {
       // The direction of the tail also decides whether a prefix comes first.
-      possible[POSITIONS] &= aEnded == bEnded ? 0 : aEnded ? 0b01 : 0b10;
+      possible[POSITIONS] &= low == high ? 0 : low == END ? 0b01 : 0b10;
       return;
     }
     for (int bit = 0; bit < MASKS.length; bit++) {
-      if (((a[i] & 0xff) ^ MASKS[bit]) > ((b[j] & 0xff) ^ MASKS[bit])) {
-        possible[Math.min(position, POSITIONS)] &= ~(1 << bit);
+      if ((low ^ MASKS[bit]) > (high ^ MASKS[bit])) {
+        possible[Math.min(first.slot(), POSITIONS)] &= ~(1 << bit);
       }
     }
   }

@@ -1,15 +1,17 @@
 package io.ferberite.spark;
 
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertSame;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.HashPartitioner;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.rdd.ShuffledRDD;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -19,6 +21,8 @@ import scala.math.Ordering$;
 
 /** Sorting. */
 class RddSortingTest extends RddFixture {
+  private static final AtomicLong COMPARISONS = new AtomicLong();
+
   private static JavaPairRDD<Object, Object> sortedBy(
       JavaPairRDD<Object, Object> input, Ordering<Object> ordering) {
     var shuffled =
@@ -124,6 +128,30 @@ class RddSortingTest extends RddFixture {
         "late tie",
         generate(1, 160_000, rising),
         (a, b) -> Long.compare((long) a / 2, (long) b / 2));
+  }
+
+  @Test
+  void aSecondarySortOfTuplesCostsFewComparisons() {
+    spark.use(KRYO);
+    int count = 150_000;
+    Pairs clicks =
+        (random, i) ->
+            new Tuple2<>(new Tuple2<>("u" + random.nextInt(9000), random.nextLong(1L << 40)), i);
+    Order latestFirst =
+        (a, b) -> {
+          COMPARISONS.incrementAndGet();
+          int byUser = natural(((Tuple2<?, ?>) a)._1(), ((Tuple2<?, ?>) b)._1());
+          return byUser != 0 ? byUser : natural(((Tuple2<?, ?>) b)._2(), ((Tuple2<?, ?>) a)._2());
+        };
+    assertStablySorted(
+        "clicks",
+        generate(1, count, clicks),
+        latestFirst,
+        pairs -> {
+          COMPARISONS.set(0);
+          return pairs.repartitionAndSortWithinPartitions(new One(), latestFirst);
+        });
+    assertTrue(COMPARISONS.get() < 4 * count, COMPARISONS + " comparisons");
   }
 
   private static void assertSortsBy(String what, JavaPairRDD<Object, Object> input, Order order) {
