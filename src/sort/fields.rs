@@ -30,6 +30,7 @@ impl Framing {
     fn take<'a>(self, key: &mut Field<'a>) -> Field<'a> {
         let (start, len, end_bytes) = match self {
             Self::Fixed(len) => (0, len, 0),
+            Self::AfterVint if (key.word(0) as u8) < 0x80 => (1, key.word(0) as u8 as usize, 0),
             Self::AfterVint => {
                 let (len, size) = ifile::vint(key.bytes()).unwrap_or_default();
                 (size, len as u32 as usize, 0)
@@ -55,17 +56,17 @@ impl Framing {
 pub struct Fields(Vec<(Framing, u64)>);
 
 impl Fields {
-    /// Takes each string and each single byte, with its flip.
+    /// Takes the fields with the flip for each of their bytes, and joins short neighbours.
     pub fn new(slots: impl Iterator<Item = (Framing, u8)>) -> Self {
-        let mut fields = Vec::new();
+        let mut fields: Vec<(Framing, u64)> = Vec::new();
         for (framing, flip) in slots {
+            let flips = u64::from_le_bytes([flip; 8]);
             match (fields.last_mut(), framing) {
-                (Some((Framing::Fixed(len @ ..8), flips)), Framing::Fixed(_)) => {
-                    *flips |= u64::from(flip) << (8 * *len);
-                    *len += 1;
+                (Some((Framing::Fixed(len), joined)), Framing::Fixed(more)) if *len + more <= 8 => {
+                    *joined = *joined & Field::mask(*len) | flips & !Field::mask(*len);
+                    *len += more;
                 }
-                (_, Framing::Fixed(_)) => fields.push((Framing::Fixed(1), flip.into())),
-                _ => fields.push((framing, u64::from_le_bytes([flip; 8]))),
+                _ => fields.push((framing, flips)),
             }
         }
         Self(fields)
@@ -92,18 +93,34 @@ impl Fields {
         (word, start.saturating_sub(offset))
     }
 
-    /// How many of the bytes that two keys stand for are shared, at the least.
+    /// Compares what two keys stand for, up to the first field that differs.
     #[inline(never)]
-    pub fn shared_len(&self, mut a: Field, mut b: Field) -> usize {
-        let mut total = 0;
+    pub fn compare(&self, mut a: Field, mut b: Field) -> Shared {
+        let mut len = 0;
         for &(framing, _) in &self.0 {
             let (first, second) = (framing.take(&mut a), framing.take(&mut b));
             let shared = first.shared_len(second, 0);
             if shared < first.len().max(second.len()) {
-                return total + shared;
+                let both_go_on = shared < first.len().min(second.len()) + framing.zeros();
+                let differ = first.word(shared) as u8 != second.word(shared) as u8;
+                let next = if both_go_on && differ { Next::Differs } else { Next::Unknown };
+                return Shared { len: len + shared, next };
             }
-            total += shared + framing.zeros();
+            len += shared + framing.zeros();
         }
-        total
+        Shared { len, next: Next::BothEnd }
     }
+}
+
+/// How many bytes two keys certainly share, and what follows those.
+pub struct Shared {
+    pub len: usize,
+    pub next: Next,
+}
+
+pub enum Next {
+    BothEnd,
+    Differs,
+    /// A string goes on with a zero where the other ends, or a key is cut short.
+    Unknown,
 }

@@ -1,4 +1,4 @@
-use super::fields::{Fields, Framing};
+use super::fields::{Fields, Framing, Next};
 use crate::format::{Field, ifile};
 
 /// Which part of a key is compared, and as what.
@@ -68,7 +68,7 @@ impl KeyOrder {
         Self { view, flips, fields: Fields::default(), inversion }
     }
 
-    /// Each slot is a string or a single byte, and has one entry in `flips`.
+    /// Each slot has one entry in `flips`, for all of its bytes.
     pub fn of_fields(slots: &[Framing], flips: &[u8], descending: bool) -> Self {
         let flips = flips.iter().copied().chain(std::iter::repeat(0));
         let fields = Fields::new(slots.iter().copied().zip(flips));
@@ -92,7 +92,7 @@ impl KeyOrder {
     pub fn shared_len(&self, a: Viewed, b: Viewed, known: usize) -> usize {
         match (a, b) {
             (Viewed::Bytes(a), Viewed::Bytes(b)) => a.shared_len(b, known),
-            (Viewed::Fields(a), Viewed::Fields(b)) => self.fields.shared_len(a, b).max(known),
+            (Viewed::Fields(a), Viewed::Fields(b)) => self.fields.compare(a, b).len.max(known),
             _ => known,
         }
     }
@@ -125,7 +125,12 @@ impl KeyOrder {
 
     #[inline(never)]
     fn first_difference_of_fields<const WIDTH: usize>(&self, a: Field, b: Field) -> Option<usize> {
-        let mut depth = self.fields.shared_len(a, b).saturating_sub(1) / WIDTH;
+        let shared = self.fields.compare(a, b);
+        let mut depth = match shared.next {
+            Next::BothEnd => return None,
+            Next::Differs => return Some(shared.len / WIDTH),
+            Next::Unknown => shared.len.saturating_sub(1) / WIDTH,
+        };
         loop {
             let [a, b] = [a, b].map(|key| self.digit::<WIDTH>(Viewed::Fields(key), depth * WIDTH));
             if a != b || a.end != self.continuing_end::<WIDTH>() {

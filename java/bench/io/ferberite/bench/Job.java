@@ -50,6 +50,7 @@ enum Job {
   ROWS_SPARSE(SQL, "a row or two per block, 10,000 partitions"),
   ROWS_SINGLE(SQL, "one partition, 15 M rows"),
   PAIRS_FEW(RDD, "reduceByKey, 40 M, 100 keys"),
+  PAIRS_REPEATED(RDD, "reduceByKey, 30 M, 50,000 keys"),
   PAIRS_PRESORTED(RDD, "sortByKey, 5 M already in order"),
   PAIRS_TUPLES(RDD, "reduceByKey, 2 M, pairs as keys"),
   PAIRS_OBJECTS(RDD, "groupByKey, 2 M objects, Java serialization"),

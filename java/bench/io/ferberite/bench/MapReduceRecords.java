@@ -101,7 +101,12 @@ public final class MapReduceRecords extends Mapper<NullWritable, NullWritable, W
           context.write(visit, second);
         }
         case CLICKS -> {
-          click.user.set(bytes, 0, Words.put(random.nextInt(1_000_000), bytes, 0));
+          int user = random.nextInt(1_000_000);
+          int end = Words.put(user, bytes, 0);
+          for (int more = user % 3; more > 0; more--) {
+            end = Words.put(user >> (4 * more), bytes, end);
+          }
+          click.user.set(bytes, 0, end);
           click.time = random.nextLong(1L << 40);
           context.write(click, second);
         }

@@ -62,6 +62,13 @@ final class RddWorkload extends SparkWorkload {
                   long.class,
                   (random, i) -> new Tuple2<>(random.nextInt(100), i))
               .reduceByKey(Long::sum, MAPS);
+      case PAIRS_REPEATED ->
+          generate(
+                  30_000_000,
+                  int.class,
+                  long.class,
+                  (random, i) -> new Tuple2<>(random.nextInt(50_000), i))
+              .reduceByKey(Long::sum, MAPS);
       case PAIRS_PRESORTED ->
           generate(5_000_000, long.class, long.class, (random, i) -> new Tuple2<>(i, i))
               .sortByKey(true, MAPS);
@@ -121,7 +128,8 @@ final class RddWorkload extends SparkWorkload {
   }
 
   private static Tuple2<Object, Long> click(SplittableRandom random, long number) {
-    String user = "user-" + random.nextInt(100_000);
+    int id = random.nextInt(100_000);
+    String user = "group/".repeat(id % 3) + id;
     return new Tuple2<>(new Tuple2<>(user, random.nextLong(1L << 40)), number);
   }
 

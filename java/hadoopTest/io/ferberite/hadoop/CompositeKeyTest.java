@@ -14,6 +14,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.WritableComparable;
@@ -126,7 +127,8 @@ class CompositeKeyTest {
   }
 
   private static String word(Random random, int number) {
-    return Integer.toString(random.nextInt(1 << random.nextInt(11)), 7).substring(1);
+    int id = random.nextInt(1 << random.nextInt(11));
+    return Integer.toString(id, 7).substring(1).repeat(1 + id % 5);
   }
 
   @ParameterizedTest
@@ -150,8 +152,17 @@ class CompositeKeyTest {
         (random, number) ->
             number < RECORDS - 500
                 ? "" + random.nextInt(100, 999)
-                : word(random, number).repeat(1 + number % 2 * 60);
+                : word(random, number).repeat(1 + number % 2 * 12);
     assertEquals(0, sort("text -text", words).countInJvm());
+  }
+
+  @Test
+  void fieldsAfterLongStringsOfOneLengthAreCompared() throws Exception {
+    AtomicInteger calls = new AtomicInteger();
+    Words words =
+        (random, number) ->
+            calls.getAndIncrement() % 2 == 0 ? word(random, number) : "x".repeat(90);
+    assertEquals(0, sort("text text -long", words).countInJvm());
   }
 
   @Test

@@ -2,6 +2,7 @@ package io.ferberite.bridge;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -106,7 +107,12 @@ public final class Collation {
     }
     pairsSinceViolation = 0;
     guessFields();
-    guesses.removeIf(guess -> guess.best() == null);
+    KeyOrder failed = Objects.requireNonNull(order);
+    guesses.removeIf(guess -> !guess.offersOtherThan(failed));
+    if (guessesLeft == MAX_GUESSES / 2) {
+      // A guess of fields is slower, so it waits for the orders of bytes, but not for ever.
+      guesses.sort(Comparator.comparing(guess -> !guess.hasFields()));
+    }
     order = guesses.isEmpty() || guessesLeft-- <= 0 ? null : guesses.get(0).best();
     return false;
   }

@@ -2,6 +2,7 @@ package io.ferberite.bridge;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +19,10 @@ final class KeyFields {
   /** The longest length first: the end of an int would also pass for a shorter one. */
   private static final byte[] STRINGS = {AFTER_INT, AFTER_SHORT, AFTER_VINT, BEFORE_ZERO};
 
-  static final int MAX_SLOTS = 64;
+  /** What a string inside one of Spark's tuples starts with. A number has zeros of its own. */
+  private static final byte STRING_TAG = 16;
+
+  private static final int MAX_SLOTS = 1024;
 
   /** Bounds the search, in which each string is a branch. */
   private static final int MAX_STEPS = 2000;
@@ -40,8 +44,10 @@ final class KeyFields {
   static byte @Nullable [] infer(List<byte[]> keys) {
     KeyFields search = new KeyFields(keys);
     int count = keys.isEmpty() ? NO_FIT : search.complete(0, new int[keys.size()]);
-    byte[] found = Arrays.copyOf(search.slots, Math.max(0, count));
-    return Arrays.equals(found, new byte[found.length]) ? null : found;
+    // An order of bytes serves as well for a lone string, or for no string.
+    boolean composite =
+        count > 1 && IntStream.range(0, count).anyMatch(slot -> search.slots[slot] != BYTE);
+    return composite ? Arrays.copyOf(search.slots, count) : null;
   }
 
   /** Fills the slots from {@code slot} on, and returns how many there are. */
@@ -56,7 +62,7 @@ final class KeyFields {
       Arrays.fill(slots, slot, count, BYTE);
       return count;
     }
-    if (slot == MAX_SLOTS || ++steps > MAX_STEPS) {
+    if (slot == OrderGuess.POSITIONS || ++steps > MAX_STEPS) {
       return NO_FIT;
     }
     for (byte framing : STRINGS) {
@@ -88,8 +94,10 @@ final class KeyFields {
   private static long end(byte framing, byte[] bytes, int at, int limit) {
     if (framing == BYTE || at >= limit) {
       return at + 1L;
+    } else if (framing == AFTER_VINT && isNegativeVint(bytes[at])) {
+      return limit + 1L;
     } else if (framing == BEFORE_ZERO) {
-      int zero = at;
+      int zero = bytes[at] == STRING_TAG ? at : limit;
       while (zero < limit && bytes[zero] != 0) {
         zero++;
       }
@@ -103,6 +111,10 @@ final class KeyFields {
       length = length << Byte.SIZE | (bytes[i] & 0xff);
     }
     return start + Integer.toUnsignedLong(length);
+  }
+
+  private static boolean isNegativeVint(byte first) {
+    return first < -120 || (first >= -112 && first < 0);
   }
 
   private static int headerBytes(byte framing, byte first) {
@@ -152,8 +164,9 @@ final class KeyFields {
         }
         byte framing = ++slot < slots.length ? slots[slot] : BYTE;
         position = fieldEnd + headerBytes(framing, bytes[fieldEnd]);
-        fieldEnd = (int) Math.min(limit, end(framing, bytes, fieldEnd, limit));
-        contentsEnd = framing == BEFORE_ZERO ? fieldEnd - 1 : fieldEnd;
+        long end = end(framing, bytes, fieldEnd, limit);
+        fieldEnd = (int) Math.min(limit, end);
+        contentsEnd = (int) Math.min(limit, framing == BEFORE_ZERO ? end - 1 : end);
         owesZero = framing != BYTE;
       }
       if (position < contentsEnd) {

@@ -1,5 +1,7 @@
 package io.ferberite.bridge;
 
+import java.util.Arrays;
+
 /** An order of serialized keys that the engine can evaluate. It reads these fields by name. */
 public final class KeyOrder {
   private static final int BYTES_VIEW = 0;
@@ -61,6 +63,15 @@ public final class KeyOrder {
   /** XORs each compared byte with a mask first: 0x80 makes it signed, and 0xff reverses it. */
   KeyOrder flipped(byte[] masks) {
     return new KeyOrder(viewId, skip, slots, masks, descending);
+  }
+
+  /** Whether this was made in the same way as the other. */
+  boolean isSameAs(KeyOrder other) {
+    return viewId == other.viewId
+        && skip == other.skip
+        && descending == other.descending
+        && Arrays.equals(slots, other.slots)
+        && Arrays.equals(flips, other.flips);
   }
 
   /** The bytes of a key that an order of bytes or fields compares. */

@@ -14,13 +14,15 @@ import org.jspecify.annotations.Nullable;
  */
 final class OrderGuess {
   /** Later positions share one entry, and are read as unsigned. */
-  private static final int POSITIONS = KeyFields.MAX_SLOTS;
+  static final int POSITIONS = 64;
 
   private static final int SIGNED = 0x80;
   private static final int DESCENDING = 0xff;
   private static final int[] MASKS = {0, DESCENDING, SIGNED, SIGNED ^ DESCENDING};
   private static final int ALL_MASKS = 0b1111;
-  private static final int UNSIGNED_MASKS = 0b0011;
+  private static final int ONLY_ASCENDING = 0b0001;
+  private static final int ONLY_DESCENDING = 0b0010;
+  private static final int UNSIGNED_MASKS = ONLY_ASCENDING | ONLY_DESCENDING;
 
   private final KeyOrder framing;
 
@@ -31,13 +33,18 @@ final class OrderGuess {
     this.framing = framing;
     Arrays.fill(possible, ALL_MASKS);
     possible[POSITIONS] = UNSIGNED_MASKS;
-    for (int slot = 0; slot < framing.slots.length; slot++) {
+    for (int slot = 0; slot < Math.min(POSITIONS, framing.slots.length); slot++) {
       possible[slot] = framing.slots[slot] == KeyFields.BYTE ? ALL_MASKS : UNSIGNED_MASKS;
     }
   }
 
   boolean hasFields() {
     return framing.slots.length > 0;
+  }
+
+  boolean offersOtherThan(KeyOrder failed) {
+    KeyOrder best = best();
+    return best != null && !best.isSameAs(failed);
   }
 
   /** Learns that the comparator put {@code a} before {@code b}. */
@@ -52,7 +59,7 @@ final class OrderGuess {
     } while (low == high && low != END);
     if (low == END || high == END) {
       // The direction of the tail also decides whether a prefix comes first.
-      possible[POSITIONS] &= low == high ? 0 : low == END ? 0b01 : 0b10;
+      possible[POSITIONS] &= low == high ? 0 : low == END ? ONLY_ASCENDING : ONLY_DESCENDING;
       return;
     }
     for (int bit = 0; bit < MASKS.length; bit++) {

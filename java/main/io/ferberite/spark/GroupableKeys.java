@@ -16,6 +16,7 @@ final class GroupableKeys implements KeyPattern {
 
   @Override
   public boolean matches(byte[] bytes, int at) {
+    // A string that stands alone has no zero to end it, so only a tuple's end can be found.
     byte found = bytes[at];
     return found == DirectCodec.NULL
         || (accepts(found) && (members.length == 0 || endOfMembers(bytes, at + 1) != NO_MATCH));

@@ -16,6 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import scala.Tuple2;
+import scala.Tuple3;
 import scala.math.Ordering;
 import scala.math.Ordering$;
 
@@ -135,13 +136,19 @@ class RddSortingTest extends RddFixture {
     spark.use(KRYO);
     int count = 150_000;
     Pairs clicks =
-        (random, i) ->
-            new Tuple2<>(new Tuple2<>("u" + random.nextInt(9000), random.nextLong(1L << 40)), i);
+        (random, i) -> {
+          String user = "group/".repeat(random.nextInt(3)) + random.nextInt(300);
+          int year = random.nextInt(2001, 2031);
+          return new Tuple2<>(new Tuple3<>(year, user, random.nextLong(1L << 40)), i);
+        };
     Order latestFirst =
         (a, b) -> {
           COMPARISONS.incrementAndGet();
-          int byUser = natural(((Tuple2<?, ?>) a)._1(), ((Tuple2<?, ?>) b)._1());
-          return byUser != 0 ? byUser : natural(((Tuple2<?, ?>) b)._2(), ((Tuple2<?, ?>) a)._2());
+          var first = (Tuple3<?, ?, ?>) a;
+          var second = (Tuple3<?, ?, ?>) b;
+          int sign = natural(second._1(), first._1());
+          sign = sign != 0 ? sign : natural(first._2(), second._2());
+          return sign != 0 ? sign : natural(second._3(), first._3());
         };
     assertStablySorted(
         "clicks",
