@@ -8,14 +8,12 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import io.ferberite.bridge.NativeLibrary;
 import io.ferberite.bridge.NativeObject;
 import java.io.File;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -43,7 +41,7 @@ public final class Leaks implements AfterEachCallback {
     // A background merge of a failed task ends a little after the task.
     assertDoesNotThrow(Leaks::assertNone, when);
     awaitIdleThreads();
-    for (File descriptor : descriptors()) {
+    for (File descriptor : ThisProcess.descriptors()) {
       try {
         Path file = Files.readSymbolicLink(descriptor.toPath());
         assertFalse(file.startsWith(folder.toPath()), file + " is open after " + when);
@@ -72,38 +70,12 @@ public final class Leaks implements AfterEachCallback {
     }
   }
 
-  private static File[] descriptors() {
-    return new File("/proc/self/fd").listFiles();
-  }
-
-  /** Runs with a limit that leaves 128 more file descriptors than are open now. */
-  public static void withFewDescriptors(org.junit.jupiter.api.function.Executable job)
-      throws Throwable {
-    var limit = List.of("prlimit", "--pid", ProcessHandle.current().pid());
-    String before =
-        new Program(Map.of(), limit, "--nofile", "--noheadings", "--output=SOFT").succeed();
-    new Program(Map.of(), limit, "--nofile=" + (descriptors().length + 128) + ":").succeed();
-    try {
-      job.execute();
-    } finally {
-      new Program(Map.of(), limit, "--nofile=" + before.strip() + ":").succeed();
-    }
-  }
-
   /** Frees what a failed reducer has left, as the next task in the JVM would. */
   public static void collectAbandoned() throws InterruptedException {
     for (int tries = 0; tries < 100 && NativeLibrary.openHandles() > 0; tries++) {
       System.gc();
       Thread.sleep(20);
       NativeObject.closeAbandoned();
-    }
-  }
-
-  /** A figure of this process's memory on Linux, such as VmRSS. */
-  public static long statusMib(String name) throws IOException {
-    try (var lines = Files.lines(Path.of("/proc/self/status"))) {
-      String line = lines.filter(each -> each.startsWith(name)).findFirst().orElseThrow();
-      return Long.parseLong(line.replaceAll("\\D", "")) >> 10;
     }
   }
 

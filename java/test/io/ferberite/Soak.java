@@ -29,7 +29,7 @@ public final class Soak {
         throw new AssertionError("seed " + seed, failure);
       }
       if (Faults.THOROUGH && (seed + 1) % (count / 10) == 0) {
-        residentMib.add(Leaks.statusMib("VmRSS"));
+        residentMib.add(ThisProcess.statusMib("VmRSS"));
       }
     }
     if (Faults.THOROUGH) {

@@ -9,6 +9,7 @@ import io.ferberite.Faults.Step;
 import io.ferberite.Leaks;
 import io.ferberite.Program;
 import io.ferberite.hadoop.ReduceSide.Output;
+import java.io.DataOutput;
 import java.io.File;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -27,6 +28,7 @@ import org.apache.hadoop.fs.LocalFileSystem;
 import org.apache.hadoop.fs.RawLocalFileSystem;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.IntWritable;
+import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.compress.SnappyCodec;
 import org.apache.hadoop.mapred.JobConf;
 import org.apache.hadoop.mapreduce.MRJobConfig;
@@ -214,6 +216,40 @@ class FaultSweepTest {
           } finally {
             Leaks.assertNone();
             Program.await("the files to be deleted", () -> files().isEmpty());
+          }
+        });
+  }
+
+  /** It fails when it has been written, so that its bytes are in the batch. */
+  static final class FaultyText extends Text {
+    @Override
+    public void write(DataOutput out) throws IOException {
+      super.write(out);
+      Faults.callback();
+    }
+  }
+
+  @Test
+  void aRecordWhoseSerializerFailedLeavesNoTrace() throws Throwable {
+    ReduceSide side = configure(Kind.PLAIN);
+    Output expected = side.output(IntStream.range(0, COUNT), VALUE_BYTES);
+    side.job.setMapOutputValueClass(FaultyText.class);
+    Faults.sweep(
+        Step.CALLBACK,
+        folder.toFile(),
+        () -> {
+          FileUtil.fullyDeleteContents(folder.toFile());
+          try (MapSide map = new MapSide(side.job)) {
+            FaultyText value = new FaultyText();
+            for (int key = 0; key < COUNT; key++) {
+              value.set(ReduceSide.value(key, VALUE_BYTES));
+              try {
+                map.collector.collect(new IntWritable(key), value, 0);
+              } catch (ArithmeticException caughtByTheMapper) {
+                map.collector.collect(new IntWritable(key), value, 0);
+              }
+            }
+            assertArrayEquals(expected.stored(), map.read(map.finish().getIndex(0)).stored());
           }
         });
   }

@@ -209,7 +209,8 @@ class MergeManagerTest {
     byte[] bytes = Files.readAllBytes(file);
     bytes[bytes.length - 50] ^= 1;
     Files.write(file, bytes);
-    assertThrows(IOException.class, () -> side.assertMerged(3000));
+    IOException failure = assertThrows(IOException.class, () -> side.assertMerged(3000));
+    assertTrue(failure.getMessage().contains(file.toString()), failure.getMessage());
   }
 
   @Test

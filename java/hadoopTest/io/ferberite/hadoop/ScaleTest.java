@@ -3,6 +3,7 @@ package io.ferberite.hadoop;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
+import io.ferberite.ThisProcess;
 import java.nio.file.Path;
 import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapred.SpillRecord;
@@ -46,7 +47,7 @@ class ScaleTest {
       side.job.set(JobSettings.MEMORY, "1m");
       side.job.setNumReduceTasks(partitionCount);
       try (MapSide map = new MapSide(side.job)) {
-        Leaks.withFewDescriptors(
+        ThisProcess.withFewDescriptors(
             () -> {
               for (int key = 0; key < count; key++) {
                 map.collect(key, valueBytes, partitionCount - 1 - key * 7 % partitionCount);

@@ -2,6 +2,7 @@ package io.ferberite.hadoop;
 
 import io.ferberite.bridge.Resources;
 import io.ferberite.bridge.SortedRun;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.hadoop.fs.Path;
@@ -40,7 +41,21 @@ final class FileSegment implements SortedRun {
         file -> {
           file.seek(extent.startOffset);
           InputStream plain = IntermediateEncryptedStream.wrapIfNecessary(task.job, file, path);
-          return new SegmentInput(task, codec, plain, storedBytes(), rawBytes(), plain);
+          return named(new SegmentInput(task, codec, plain, storedBytes(), rawBytes(), plain));
         });
+  }
+
+  /** Hadoop's streams do not say which file is damaged. */
+  private InputStream named(InputStream segment) {
+    return new FilterInputStream(segment) {
+      @Override
+      public int read(byte[] out, int offset, int length) throws IOException {
+        try {
+          return segment.read(out, offset, length);
+        } catch (IOException cause) {
+          throw new IOException("Cannot read " + path + ": " + cause, cause);
+        }
+      }
+    };
   }
 }

@@ -12,7 +12,6 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.Path;
-import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.mapred.IndexRecord;
 import org.apache.hadoop.mapred.MapOutputCollector;
@@ -26,9 +25,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A map's spills and its output, in stock's IFile. Spills leave out empty segments. */
 final class MapFiles implements Closeable {
-  /** The ShuffleHandler reads as the task's group. */
-  private static final FsPermission SERVABLE = new FsPermission((short) 0640);
-
   /** More than a segment takes beyond its records. */
   private static final long SEGMENT_OVERHEAD_BYTES = 150;
 
@@ -122,14 +118,10 @@ final class MapFiles implements Closeable {
           merged.write(partition, sink);
           sortPhase.set((float) partition / (float) partitionCount);
         };
-    write(output, task.createOutput(output), task.codec, contents, SegmentWriter::finish)
-        .index
-        .writeToFile(index, task.job);
+    write(output, task.codec, contents, SegmentWriter::finish).index.writeToFile(index, task.job);
     IntermediateEncryptedStream.addSpillIndexFile(index, task.job);
-    if (!SERVABLE.equals(SERVABLE.applyUMask(FsPermission.getUMask(task.job)))) {
-      task.fileSystem.setPermission(output, SERVABLE);
-      task.fileSystem.setPermission(index, SERVABLE);
-    }
+    task.publish(output);
+    task.publish(index);
     task.count(
         TaskCounter.MAP_OUTPUT_MATERIALIZED_BYTES, task.fileSystem.getFileStatus(output).getLen());
     temporaryFiles.remove(output);
@@ -172,23 +164,13 @@ final class MapFiles implements Closeable {
   private Spill writeSpill(long sizeBytes, Contents contents) throws IOException {
     Path path = names.getSpillFileForWrite(nextSpillNumber++, estimate(sizeBytes));
     temporaryFiles.add(path);
-    return write(
-        path,
-        task.createTemporary(path),
-        task.spillCodec,
-        contents,
-        SegmentWriter::finishUnlessEmpty);
+    return write(path, task.spillCodec, contents, SegmentWriter::finishUnlessEmpty);
   }
 
-  private Spill write(
-      Path path,
-      FSDataOutputStream opened,
-      @Nullable CompressionCodec codec,
-      Contents contents,
-      Ending ending)
+  private Spill write(Path path, @Nullable CompressionCodec codec, Contents contents, Ending ending)
       throws IOException {
     SpillRecord index = new SpillRecord(partitionCount);
-    try (FSDataOutputStream file = opened) {
+    try (FSDataOutputStream file = task.createTemporary(path)) {
       for (int partition = 0; partition < partitionCount; partition++) {
         SegmentWriter segment = new SegmentWriter(task, codec, file, path);
         contents.write(partition, segment);

@@ -13,6 +13,7 @@ import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.io.RawComparator;
 import org.apache.hadoop.io.compress.CompressionCodec;
 import org.apache.hadoop.io.compress.Lz4Codec;
@@ -30,6 +31,9 @@ import org.slf4j.LoggerFactory;
 final class MergeTask {
   static final String COUNTER_GROUP = "Ferberite";
   private static final int FILE_BUFFER_BYTES = 32 << 10;
+
+  /** The ShuffleHandler reads as the task's group. */
+  private static final FsPermission SERVABLE = new FsPermission((short) 0640);
 
   /** How much of the work the engine did. A record counts once for each pass. */
   enum Work {
@@ -79,18 +83,24 @@ final class MergeTask {
                 && FieldWriter.isBuiltIn(job, job.getMapOutputValueClass()));
   }
 
-  /** Creates a file with stock's mode. */
-  FSDataOutputStream createOutput(Path path) throws IOException {
-    return fileSystem.create(path, true, FILE_BUFFER_BYTES);
-  }
-
   /** Creates a file for this task alone. Without libhadoop, Hadoop's own way runs chmod. */
   FSDataOutputStream createTemporary(Path path) throws IOException {
-    java.nio.file.Path file = ((RawLocalFileSystem) fileSystem).pathToFile(path).toPath();
-    Files.deleteIfExists(file);
+    Files.deleteIfExists(local(path));
     Files.createFile(
-        file, PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
+        local(path), PosixFilePermissions.asFileAttribute(EnumSet.of(OWNER_READ, OWNER_WRITE)));
     return fileSystem.append(path, FILE_BUFFER_BYTES);
+  }
+
+  /** Gives a finished file stock's mode, or one that lets the ShuffleHandler read it. */
+  void publish(Path path) throws IOException {
+    FsPermission umask = FsPermission.getUMask(job);
+    boolean servable = SERVABLE.equals(SERVABLE.applyUMask(umask));
+    FsPermission mode = servable ? FsPermission.getFileDefault().applyUMask(umask) : SERVABLE;
+    Files.setPosixFilePermissions(local(path), PosixFilePermissions.fromString(mode.toString()));
+  }
+
+  private java.nio.file.Path local(Path path) {
+    return ((RawLocalFileSystem) fileSystem).pathToFile(path).toPath();
   }
 
   /** A failure is only logged, so that it cannot hide the one that led here. */

@@ -28,7 +28,7 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
   public FerberiteShuffleManager(SparkConf conf) {
     super(conf);
     settings = new Settings(conf);
-    if (settings.isOnDriver() && Internals.hostMismatch() == null) {
+    if (settings.isOnDriver() && HostCheck.mismatch() == null) {
       // Under userClassPathFirst, a logger of our own would miss Spark's configuration.
       log()
           .info(
@@ -40,7 +40,7 @@ public final class FerberiteShuffleManager extends SortShuffleManager {
 
   @Override
   public <K, V, C> ShuffleHandle registerShuffle(int id, ShuffleDependency<K, V, C> dependency) {
-    String mismatch = Internals.hostMismatch();
+    String mismatch = HostCheck.mismatch();
     boolean strict = settings.isStrict();
     String reason;
     if (!settings.isEnabled()) {

@@ -1,15 +1,12 @@
 package io.ferberite.spark;
 
-import io.ferberite.bridge.HostMembers;
 import java.lang.reflect.AccessibleObject;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
-import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.stream.Collectors;
 import org.apache.spark.Aggregator;
 import org.apache.spark.Partitioner;
 import org.apache.spark.ShuffleDependency;
@@ -29,63 +26,23 @@ import scala.math.Ordering;
 
 /** Every member of Spark that is private, or that differs between the supported versions. */
 final class Internals {
-  private static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
+  static final String ROW_SERIALIZER = "org.apache.spark.sql.execution.UnsafeRowSerializer";
 
   /** From Spark 4.1, which also adds the checksum to {@code MapStatus.apply}. */
-  private static final @Nullable Method ROW_CHECKSUMS =
+  static final @Nullable Method ROW_CHECKSUMS =
       findMethod(ShuffleDependency.class, "rowBasedChecksums");
 
-  private static final @Nullable Method NEW_MAP_STATUS = findMethod(MapStatus$.class, "apply");
-  private static final @Nullable Method COMPONENTS =
+  static final @Nullable Method NEW_MAP_STATUS = findMethod(MapStatus$.class, "apply");
+  static final @Nullable Method COMPONENTS =
       findMethod(SortShuffleManager.class, "shuffleExecutorComponents");
 
-  private static final Constructor<?> NEW_SORTER = ExternalSorter.class.getConstructors()[0];
+  static final Constructor<?> NEW_SORTER = ExternalSorter.class.getConstructors()[0];
 
   /** An application may depend on spark-core alone. */
-  private static final boolean HAS_SQL =
+  static final boolean HAS_SQL =
       Internals.class.getResource("/" + ROW_SERIALIZER.replace('.', '/') + ".class") != null;
 
   private Internals() {}
-
-  /** Only the driver asks, so executors do not pay for the search. */
-  private static final class Search {
-    static final @Nullable String MISSING = firstMissing();
-  }
-
-  /** Says how this build of Spark differs from those that we know, or returns null. */
-  static @Nullable String hostMismatch() {
-    return Search.MISSING == null ? null : "this Spark lacks " + Search.MISSING;
-  }
-
-  private static @Nullable String firstMissing() {
-    String linked =
-        HostMembers.firstMissing(Internals.class, line -> HAS_SQL || !line.contains("spark.sql."));
-    if (linked != null) {
-      return linked;
-    }
-    if (COMPONENTS == null) {
-      return "SortShuffleManager.shuffleExecutorComponents";
-    }
-    if (NEW_MAP_STATUS == null
-        || NEW_MAP_STATUS.getParameterCount() != (ROW_CHECKSUMS == null ? 3 : 4)) {
-      return "a known MapStatus.apply";
-    }
-    if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
-      return "a known constructor of ExternalSorter";
-    }
-    return !HAS_SQL || rowSerializerHasFields() ? null : "the fields of UnsafeRowSerializer";
-  }
-
-  private static boolean rowSerializerHasFields() {
-    try {
-      return Arrays.stream(Class.forName(ROW_SERIALIZER).getDeclaredFields())
-          .map(Field::getName)
-          .collect(Collectors.toList())
-          .containsAll(Arrays.asList("numFields", "dataSize"));
-    } catch (ClassNotFoundException absent) {
-      return false;
-    }
-  }
 
   /** The superclass's instance, so that a ShuffleDataIO plug-in is initialized only once. */
   static ShuffleExecutorComponents components(SortShuffleManager manager) {

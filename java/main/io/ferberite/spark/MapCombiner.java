@@ -22,14 +22,15 @@ import scala.collection.Iterator;
  * Combines a map's values by key. As in stock, each key gets one combiner, and its values are
  * folded in input order.
  *
- * <p>A small table takes the first keys. Values of other keys are sorted in the engine and folded
- * afterwards. Spark's own sorter takes over when a key's equality is not certain, when a value to
- * be sorted is large or needs a serializer, or when the table grows too large for the heap to hold
- * uncounted.
+ * <p>A table takes the first keys, and grows a little while they repeat. Values of other keys are
+ * sorted in the engine and folded afterwards. Spark's own sorter takes over when a key's equality
+ * is not certain, when a value to be sorted is large or needs a serializer, or when the table grows
+ * too large for the heap to hold uncounted.
  */
 final class MapCombiner<K, V, C> {
-  private static final int MAX_TABLE_KEYS = 1 << 14;
-  private static final int FILTER_BITS = 19;
+  private static final int MIN_TABLE_KEYS = 1 << 14;
+  private static final int MAX_TABLE_KEYS = 1 << 16;
+  private static final int FILTER_BITS_PER_KEY = 32;
   private static final long MAX_TABLE_BYTES = 8 << 20;
 
   /** The table is no longer consulted once it misses nine in ten of this many values. */
@@ -38,20 +39,12 @@ final class MapCombiner<K, V, C> {
   /** Sorting moves each value unfolded, so with larger ones a hash table is quicker. */
   private static final int MAX_MEAN_RECORD_BYTES = 256;
 
-  /** A combiner in the table. */
-  private static final class Cell<C> {
-    C combiner;
-
-    Cell(C combiner) {
-      this.combiner = combiner;
-    }
-  }
-
   private final ShuffleDependency<K, V, C> dependency;
   private final ShuffleTask task;
   private final Function1<V, C> create;
   private final Function2<C, V, C> merge;
   private final Map<K, Cell<C>> table = new HashMap<>();
+  private int capacity = MIN_TABLE_KEYS;
 
   /** Spares most groups a miss in the table, which would cost as much as their sort. */
   private final BitSet tableFilter = new BitSet();
@@ -83,22 +76,23 @@ final class MapCombiner<K, V, C> {
       }
     }
     if (overflow == null) {
-      return drainTable(cell -> cell.combiner);
+      return drainTable(Cell::get);
     }
     PairSorter sorter = overflow.finish();
     sorter.startReading();
     table.keySet().forEach(key -> tableFilter.set(filterBit(key)));
     GroupedPairs<K, C> groups = new GroupedPairs<>(sorter, overflow.decoder, this::start, merge);
-    return PairIterator.concat(groups, drainTable(cell -> cell.combiner));
+    return PairIterator.concat(groups, drainTable(Cell::get));
   }
 
   private C start(K key, V value) {
     Cell<C> cell = tableFilter.get(filterBit(key)) ? table.remove(key) : null;
-    return cell == null ? create.apply(value) : merge.apply(cell.combiner, value);
+    return cell == null ? create.apply(value) : merge.apply(cell.get(), value);
   }
 
-  private static int filterBit(@Nullable Object key) {
-    return (Objects.hashCode(key) * 0x9e3779b9) >>> (Integer.SIZE - FILTER_BITS);
+  private int filterBit(@Nullable Object key) {
+    int unusedBits = Integer.numberOfLeadingZeros(capacity * FILTER_BITS_PER_KEY - 1);
+    return (Objects.hashCode(key) * 0x9e3779b9) >>> unusedBits;
   }
 
   /** Returns false, having done nothing, if Spark must take over. */
@@ -108,9 +102,9 @@ final class MapCombiner<K, V, C> {
         return false;
       }
       Cell<C> cell = table.get(key);
-      countLookup(cell == null && table.size() == MAX_TABLE_KEYS);
+      countLookup(cell == null && overflow != null);
       if (cell != null) {
-        cell.combiner = merge.apply(cell.combiner, value);
+        cell.set(merge.apply(cell.get(), value));
         updates++;
         return true;
       }
@@ -120,13 +114,29 @@ final class MapCombiner<K, V, C> {
     if (!DirectCodec.tryWrite(key, batch) || !grouping.keys.matches(batch.array(), keyStart)) {
       return false;
     }
-    if (table.size() < MAX_TABLE_KEYS) {
+    // Once a value has gone to the sorter, its key must not start a combiner in the table.
+    if (overflow == null && (table.size() < capacity || grow())) {
       table.put(key, new Cell<>(create.apply(value)));
       updates++;
       return true;
     }
     overflow = overflow == null ? new Overflow() : overflow;
     return overflow.add(keyStart, value);
+  }
+
+  /**
+   * Doubles the capacity if keys repeat often enough that the largest table may hold many of them.
+   * Combiners that are objects gain nothing by that.
+   */
+  private boolean grow() {
+    long repeats = updates - table.size();
+    boolean pays =
+        capacity < MAX_TABLE_KEYS
+            && repeats > (long) capacity * capacity / (4L * MAX_TABLE_KEYS)
+            && table.values().iterator().next().isNumber()
+            && SizeEstimator.estimate(table) < MAX_TABLE_BYTES / 20 * 9;
+    capacity *= pays ? 2 : 1;
+    return pays;
   }
 
   private boolean isTableTooLarge() {
@@ -174,7 +184,7 @@ final class MapCombiner<K, V, C> {
     pairs = table.isEmpty() ? pairs : PairIterator.concat(drainTable(cell -> (V) cell), pairs);
     Aggregator<K, V, C> seeded =
         new Aggregator<>(
-            value -> value instanceof Cell ? ((Cell<C>) value).combiner : create.apply(value),
+            value -> value instanceof Cell ? ((Cell<C>) value).get() : create.apply(value),
             merge,
             dependency.aggregator().get().mergeCombiners());
     return Internals.externalSorter(

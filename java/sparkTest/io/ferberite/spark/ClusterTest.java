@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.Leaks;
 import io.ferberite.Program;
+import io.ferberite.ThisProcess;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -304,7 +305,7 @@ class ClusterTest {
             .count();
     assertEquals(12_000_000, groups);
     long peakMib =
-        spark.context().parallelize(List.of(0)).map(any -> Leaks.statusMib("VmHWM")).first();
+        spark.context().parallelize(List.of(0)).map(any -> ThisProcess.statusMib("VmHWM")).first();
     System.out.println("The executor's peak was " + peakMib + " MiB");
     assertTrue(peakMib > 1024 && peakMib < 1024 + 384, peakMib + " MiB");
   }

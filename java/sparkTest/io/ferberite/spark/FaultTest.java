@@ -29,9 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class FaultTest {
   private static final int[] IDS = ids(0, 6000);
 
-  @RegisterExtension
-  static final LocalSpark spark =
-      new LocalSpark("spark.shuffle.spill.numElementsForceSpillThreshold=2500");
+  @RegisterExtension static final LocalSpark spark = new LocalSpark(LocalSpark.FORCE_SPILL + 2500);
 
   private static void assertNothingCommitted(RowShuffle shuffle) {
     assertEquals(

@@ -27,6 +27,8 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** A real Spark with Ferberite in strict mode, checked for leaks after each test. */
 final class LocalSpark implements BeforeEachCallback, AfterEachCallback, AfterAllCallback {
+  static final String FORCE_SPILL = "spark.shuffle.spill.numElementsForceSpillThreshold=";
+
   private final List<String> baseSettings;
   private final List<StageInfo> stages = new CopyOnWriteArrayList<>();
   private List<String> settings;

@@ -31,7 +31,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The files, lengths and statuses that a map leaves. */
 class MapOutputTest {
-  private static final String FORCE_SPILL = "spark.shuffle.spill.numElementsForceSpillThreshold=";
 
   @RegisterExtension static final LocalSpark spark = new LocalSpark();
 
@@ -45,7 +44,7 @@ class MapOutputTest {
   @ParameterizedTest
   @ValueSource(ints = {10_000, 3000, 70})
   void spillsKeepInputOrderAndIndexLengthsAndFileAgree(int recordsPerSpill) throws IOException {
-    spark.use(FORCE_SPILL + recordsPerSpill);
+    spark.use(LocalSpark.FORCE_SPILL + recordsPerSpill);
     RowShuffle shuffle = new RowShuffle(spark, 1, 9);
     shuffle.partitionOf = id -> id < 100 ? 7 : id % 3 * 2 + 1;
     try (TestTask task = new TestTask()) {
@@ -138,7 +137,7 @@ class MapOutputTest {
   @ParameterizedTest
   @ValueSource(strings = {"ADLER32", "CRC32"})
   void theChecksumFileMatchesTheData(String algorithm) throws IOException {
-    spark.use("spark.shuffle.checksum.algorithm=" + algorithm, FORCE_SPILL + 400);
+    spark.use("spark.shuffle.checksum.algorithm=" + algorithm, LocalSpark.FORCE_SPILL + 400);
     RowShuffle shuffle = new RowShuffle(spark, 1, 4);
     shuffle.partitionOf = id -> id % 2 * 2;
     shuffle.write(0, ids(0, 3000));
@@ -169,7 +168,8 @@ class MapOutputTest {
   @Test
   void theRowChecksumIsStocksAndIgnoresOnlyOrder() throws Exception {
     assumeTrue(spark.isAtLeast("4.1"));
-    spark.use(FORCE_SPILL + 300, "spark.sql.shuffle.orderIndependentChecksum.enabled=true");
+    spark.use(
+        LocalSpark.FORCE_SPILL + 300, "spark.sql.shuffle.orderIndependentChecksum.enabled=true");
     Object stock = spark.onStock(() -> rowChecksum(ids(0, 1000)));
     assertNotEquals(0L, stock);
     assertEquals(stock, rowChecksum(ids(0, 1000)));
@@ -179,7 +179,7 @@ class MapOutputTest {
 
   @Test
   void unregisteringDeletesEveryFile() throws IOException {
-    spark.use(FORCE_SPILL + 20);
+    spark.use(LocalSpark.FORCE_SPILL + 20);
     for (int round = 0; round < 100; round++) {
       RowShuffle shuffle = new RowShuffle(spark, 1, 2);
       shuffle.write(0, ids(0, 50));
@@ -192,7 +192,10 @@ class MapOutputTest {
 
   @Test
   void withEncryptionNoFileHoldsPlainText() throws IOException {
-    spark.use("spark.io.encryption.enabled=true", "spark.shuffle.compress=false", FORCE_SPILL + 9);
+    spark.use(
+        "spark.io.encryption.enabled=true",
+        "spark.shuffle.compress=false",
+        LocalSpark.FORCE_SPILL + 9);
     RowShuffle shuffle = new RowShuffle(spark, 1, 3);
     shuffle.payloadBytes = id -> 24;
     byte[] marker = new byte[24];

@@ -22,7 +22,7 @@ import scala.reflect.ClassTag$;
 abstract class RddFixture {
   static final String KRYO = "spark.serializer=org.apache.spark.serializer.KryoSerializer";
   static final String JAVA = "spark.serializer=org.apache.spark.serializer.JavaSerializer";
-  static final String SPILLS = "spark.shuffle.spill.numElementsForceSpillThreshold=1700";
+  static final String SPILLS = LocalSpark.FORCE_SPILL + 1700;
   static final String LITTLE_MEMORY = "spark.ferberite.memory=4m";
   static final int RECORDS = 12_000;
   static final ClassTag<Object> ANY = ClassTag$.MODULE$.Any();

@@ -86,6 +86,26 @@ class RddGroupingTest extends RddFixture {
     }
   }
 
+  @Test
+  void numbersKeepTheirTypesAndOrderWhileTheTableGrows() throws Exception {
+    spark.use(KRYO);
+    Pairs pairs = (random, i) -> new Tuple2<>(random.nextInt(90_000), i);
+    assertSame(
+        "numbers",
+        false,
+        () ->
+            generate(1, 300_000, pairs)
+                .<Object>combineByKey(
+                    value -> value,
+                    (folded, value) -> {
+                      int next = Fields.show(folded).hashCode() * 31 + (int) value;
+                      Object[] kinds = {next, (long) next << 9, next / 8.0, -0.0, "" + next, null};
+                      return kinds[Math.floorMod(next, (int) value < 200_000 ? 4 : 6)];
+                    },
+                    (a, b) -> a,
+                    2));
+  }
+
   /** Scala finds each odd key equal to an ordinary one, of the table or beyond it. */
   @ParameterizedTest
   @ValueSource(ints = {-1, 10, 39_000})

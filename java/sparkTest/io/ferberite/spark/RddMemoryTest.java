@@ -160,11 +160,7 @@ class RddMemoryTest extends RddFixture {
 
   private static void whileSpilled(Executable step, String setting, String compression)
       throws Throwable {
-    spark.use(
-        setting,
-        compression,
-        "spark.shuffle.compress=false",
-        "spark.shuffle.spill.numElementsForceSpillThreshold=50");
+    spark.use(setting, compression, "spark.shuffle.compress=false", LocalSpark.FORCE_SPILL + 50);
     var sorted = generate(1, 0, null).repartitionAndSortWithinPartitions(new One());
     HandRun<Object> shuffle = new HandRun<>(HandRun.shuffleOf(sorted.rdd()), 1);
     try (TestTask task = new TestTask()) {

@@ -5,7 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertSame;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.ferberite.Leaks;
+import io.ferberite.ThisProcess;
 import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.Tag;
@@ -50,17 +50,17 @@ class ScaleTest extends RddFixture {
   @CsvSource({"10000, 100", "100000, 100000"})
   void manyPartitionsAndSpillsNeedFewDescriptors(int partitionCount, int recordsPerSpill)
       throws Throwable {
-    spark.use("spark.shuffle.spill.numElementsForceSpillThreshold=" + recordsPerSpill);
+    spark.use(LocalSpark.FORCE_SPILL + recordsPerSpill);
     RowShuffle shuffle = new RowShuffle(spark, 1, partitionCount);
-    Leaks.withFewDescriptors(() -> shuffle.write(0, ids(0, 200_000)));
+    ThisProcess.withFewDescriptors(() -> shuffle.write(0, ids(0, 200_000)));
     shuffle.assertHolds(0, ids(0, 200_000));
   }
 
   @Test
   void aSortOfTwoThousandSpillsNeedsFewDescriptors() throws Throwable {
-    spark.use("spark.shuffle.spill.numElementsForceSpillThreshold=1000");
+    spark.use(LocalSpark.FORCE_SPILL + 1000);
     var input = generate(1, 2_000_000, (random, i) -> new Tuple2<>(random.nextInt(999_999), i));
-    Leaks.withFewDescriptors(
+    ThisProcess.withFewDescriptors(
         () ->
             assertStablySorted(
                 "2,000 spills",

@@ -44,8 +44,7 @@ class SoakTest extends RddFixture {
         "spark.memory.offHeap.enabled=" + (random.nextInt(5) == 0),
         "spark.memory.offHeap.size=256m",
         "spark.sql.adaptive.enabled=" + random.nextBoolean(),
-        "spark.shuffle.spill.numElementsForceSpillThreshold="
-            + pick(random, 900, 1 << 30, 1 << 30));
+        LocalSpark.FORCE_SPILL + pick(random, 900, 1 << 30, 1 << 30));
   }
 
   /** Has the first attempt of the task killed, as the scheduler would. */

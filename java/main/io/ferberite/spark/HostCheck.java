@@ -1,0 +1,56 @@
+package io.ferberite.spark;
+
+import static io.ferberite.spark.Internals.COMPONENTS;
+import static io.ferberite.spark.Internals.HAS_SQL;
+import static io.ferberite.spark.Internals.NEW_MAP_STATUS;
+import static io.ferberite.spark.Internals.NEW_SORTER;
+import static io.ferberite.spark.Internals.ROW_CHECKSUMS;
+import static io.ferberite.spark.Internals.ROW_SERIALIZER;
+
+import io.ferberite.bridge.HostMembers;
+import java.lang.reflect.Field;
+import java.util.Arrays;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out whether this Spark has all that we use. Only the driver asks. */
+final class HostCheck {
+  private static final @Nullable String MISSING = firstMissing();
+
+  private HostCheck() {}
+
+  /** Says how this build of Spark differs from those that we know, or returns null. */
+  static @Nullable String mismatch() {
+    return MISSING == null ? null : "this Spark lacks " + MISSING;
+  }
+
+  private static @Nullable String firstMissing() {
+    String linked =
+        HostMembers.firstMissing(Internals.class, line -> HAS_SQL || !line.contains("spark.sql."));
+    if (linked != null) {
+      return linked;
+    }
+    if (COMPONENTS == null) {
+      return "SortShuffleManager.shuffleExecutorComponents";
+    }
+    if (NEW_MAP_STATUS == null
+        || NEW_MAP_STATUS.getParameterCount() != (ROW_CHECKSUMS == null ? 3 : 4)) {
+      return "a known MapStatus.apply";
+    }
+    if (NEW_SORTER.getParameterCount() != (ROW_CHECKSUMS == null ? 5 : 6)) {
+      return "a known constructor of ExternalSorter";
+    }
+    return !HAS_SQL || rowSerializerHasFields() ? null : "the fields of UnsafeRowSerializer";
+  }
+
+  private static boolean rowSerializerHasFields() {
+    try {
+      return Arrays.stream(Class.forName(ROW_SERIALIZER).getDeclaredFields())
+          .map(Field::getName)
+          .collect(Collectors.toList())
+          .containsAll(Arrays.asList("numFields", "dataSize"));
+    } catch (ClassNotFoundException absent) {
+      return false;
+    }
+  }
+}
