@@ -158,7 +158,7 @@ class RddSortingTest extends RddFixture {
           COMPARISONS.set(0);
           return pairs.repartitionAndSortWithinPartitions(new One(), latestFirst);
         });
-    assertTrue(COMPARISONS.get() < 4 * count, COMPARISONS + " comparisons");
+    assertTrue(COMPARISONS.get() < 4L * count, COMPARISONS + " comparisons");
   }
 
   private static void assertSortsBy(String what, JavaPairRDD<Object, Object> input, Order order) {
