@@ -93,8 +93,9 @@ final class MergeTask {
 
   /** Gives a finished file stock's mode, or one that lets the ShuffleHandler read it. */
   void publish(Path path) throws IOException {
-    FsPermission umask = FsPermission.getUMask(job);
-    boolean servable = SERVABLE.equals(SERVABLE.applyUMask(umask));
+    boolean servable = SERVABLE.equals(SERVABLE.applyUMask(FsPermission.getUMask(job)));
+    // A cached file system may have another job's settings, and stock goes by those.
+    FsPermission umask = FsPermission.getUMask(fileSystem.getConf());
     FsPermission mode = servable ? FsPermission.getFileDefault().applyUMask(umask) : SERVABLE;
     Files.setPosixFilePermissions(local(path), PosixFilePermissions.fromString(mode.toString()));
   }
