@@ -18,8 +18,7 @@ public final class Soak {
 
   private Soak() {}
 
-  public static void run(int quickCount, int thoroughCount, Job job) throws Exception {
-    int count = Faults.THOROUGH ? thoroughCount : quickCount;
+  public static void run(int count, Job job) throws Exception {
     List<Long> residentMib = new ArrayList<>();
     for (int seed = 0; seed < count; seed++) {
       try {

@@ -61,7 +61,8 @@ final class PipelineWorkload extends SparkWorkload {
       case PIPELINE_JOIN_TEXT ->
           """
           select /*+ merge(customer) */ o_orderkey, o_totalprice, c_name, c_mktsegment
-          from orders join customer on 'Customer#' || lpad(o_custkey, 9, '0') = c_name\
+          from (select *, 'Customer#' || lpad(o_custkey, 9, '0') o_name from orders)
+          join customer on o_name = c_name\
           """;
       case PIPELINE_AGGREGATE ->
           """

@@ -1,5 +1,6 @@
 package io.ferberite.hadoop;
 
+import io.ferberite.Faults;
 import io.ferberite.Soak;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
@@ -14,8 +15,7 @@ class SoakTest {
   @Test
   void givesStocksResults() throws Exception {
     Soak.run(
-        6,
-        300,
+        Faults.THOROUGH ? 300 : 6,
         seed ->
             GeneratedJob.draw(folder, Soak.random(seed)).assertSameAsStock(LocalJob.Sides.BOTH));
   }

@@ -10,6 +10,7 @@ import io.ferberite.Faults;
 import io.ferberite.Soak;
 import io.ferberite.spark.compat.Internals;
 import io.ferberite.spark.task.Settings;
+import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
@@ -38,6 +39,7 @@ import scala.Tuple2;
  */
 @Tag("scalable")
 class SoakTest extends RddFixture {
+  private static final int JOB_COUNT = Faults.THOROUGH ? 1800 : 16;
   private static final int JOBS_PER_APPLICATION = Faults.THOROUGH ? 25 : 4;
 
   private static final double SMALL_POOL_BYTES = 200e6;
@@ -72,7 +74,8 @@ class SoakTest extends RddFixture {
   private static final ThreadLocal<long[]> SCRATCH = ThreadLocal.withInitial(() -> new long[1]);
   private static final Map<Integer, Iterator<?>> KEPT = new ConcurrentHashMap<>();
 
-  private static void startApplication(Random random) {
+  private static void startApplication(int seed) {
+    Random random = Soak.random(-1 - seed / JOBS_PER_APPLICATION);
     spark.use(
         "spark.master=local[" + pick(random, 1, 2, 8) + "]",
         pick(random, KRYO, JAVA),
@@ -261,12 +264,19 @@ class SoakTest extends RddFixture {
 
   @Test
   void givesStocksResults() throws Exception {
+    // Stock has its turn before the memory is watched: it leaks a zstd context for each reader that
+    // is not read to its end.
+    List<List<Long>> expected = new ArrayList<>();
+    while (expected.size() < JOB_COUNT) {
+      int seed = expected.size();
+      startApplication(seed);
+      expected.add(spark.onStock(() -> digests(seed, true)));
+    }
     Soak.run(
-        16,
-        1800,
+        JOB_COUNT,
         seed -> {
-          startApplication(Soak.random(-1 - seed / JOBS_PER_APPLICATION));
-          assertEquals(spark.onStock(() -> digests(seed, true)), digests(seed, false));
+          startApplication(seed);
+          assertEquals(expected.get(seed), digests(seed, false));
           assertEquals(0, SparkEnv.get().memoryManager().executionMemoryUsed());
         });
   }
