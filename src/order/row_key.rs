@@ -24,6 +24,7 @@
 //! word of such a value:  | its length: u32 LE | its offset in the row or array: u32 LE |
 //! ```
 
+use crate::record::Slice;
 use crate::{Error, Result};
 
 const END: u8 = 0x00;
@@ -130,9 +131,10 @@ impl<'a> Values<'a> {
     }
 
     #[inline(always)]
-    fn contents(self, index: usize) -> Option<&'a [u8]> {
+    fn contents(self, index: usize) -> Option<Slice<'a>> {
         let word = u64::from_le_bytes(self.slot(index)?);
-        self.bytes.get((word >> u32::BITS) as usize..)?.get(..word as u32 as usize)
+        let (rest, len) = (self.bytes.get((word >> u32::BITS) as usize..)?, word as u32 as usize);
+        (len <= rest.len()).then(|| Slice::new(rest, len))
     }
 
     /// Appends a value that is not null.
@@ -152,9 +154,9 @@ impl<'a> Values<'a> {
             SqlType::Double => write_real::<8>(f64::from_le_bytes(self.slot(index)?), out),
             // As a double, a float has bits only in the first five bytes.
             SqlType::Float => write_real::<5>(f32::from_le_bytes(self.slot(index)?).into(), out),
-            SqlType::WideDecimal => write_wide_decimal(self.contents(index)?, out),
-            SqlType::Array(element) => write_array(self.contents(index)?, element, out)?,
-            SqlType::Struct(fields) => write_struct(self.contents(index)?, fields, out)?,
+            SqlType::WideDecimal => write_wide_decimal(self.contents(index)?.bytes(), out),
+            SqlType::Array(element) => write_array(self.contents(index)?.bytes(), element, out)?,
+            SqlType::Struct(fields) => write_struct(self.contents(index)?.bytes(), fields, out)?,
         }
         Some(())
     }
@@ -202,16 +204,29 @@ fn write_real<const WIDTH: usize>(value: f64, out: &mut Vec<u8>) {
 }
 
 #[inline(always)]
-fn write_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+fn write_bytes(bytes: Slice, out: &mut Vec<u8>) {
+    const ONES: u64 = u64::from_le_bytes([1; WORD_BYTES]);
     out.push(PRESENT);
-    if bytes.iter().fold(u8::MAX, |lowest, &byte| lowest.min(byte)) > ESCAPE {
-        out.extend_from_slice(bytes);
+    let (start, mut low_bytes) = (out.len(), 0);
+    // Spark pads each value to whole words, so one loop both copies and looks for bytes to escape.
+    for offset in (0..bytes.len()).step_by(WORD_BYTES) {
+        let word = bytes.unmasked_word(offset) | !Slice::mask(bytes.len() - offset);
+        low_bytes |= word.wrapping_sub(ONES * u64::from(ESCAPE + 1)) & !word;
+        out.extend_from_slice(&word.to_le_bytes());
+    }
+    if low_bytes & ONES << 7 == 0 {
+        out.truncate(start + bytes.len());
     } else {
-        for &byte in bytes {
-            if byte <= ESCAPE { out.extend([ESCAPE, byte + 1]) } else { out.push(byte) }
-        }
+        out.truncate(start);
+        write_escaped(bytes.bytes(), out);
     }
     out.push(END);
+}
+
+fn write_escaped(bytes: &[u8], out: &mut Vec<u8>) {
+    for &byte in bytes {
+        if byte <= ESCAPE { out.extend([ESCAPE, byte + 1]) } else { out.push(byte) }
+    }
 }
 
 fn write_array(bytes: &[u8], element: &SqlType, out: &mut Vec<u8>) -> Option<()> {

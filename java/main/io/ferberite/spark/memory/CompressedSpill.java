@@ -25,8 +25,12 @@ public final class CompressedSpill implements SpillStore.NewSpill {
   /** Spark's codecs have a checksum only in some cases. */
   private final CRC32 written = new CRC32();
 
-  public CompressedSpill(SpillStore.NewSpill file) {
+  private CompressedSpill(SpillStore.NewSpill file) {
     this.file = file;
+  }
+
+  public static SpillStore storeIn(SpillFiles files) {
+    return new SpillStore(() -> new CompressedSpill(files.create()));
   }
 
   @Override

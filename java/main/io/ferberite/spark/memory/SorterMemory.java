@@ -25,7 +25,13 @@ public final class SorterMemory extends MemoryConsumer implements Closeable {
     /** The grant raises the sorter's limit. */
     OFF_HEAP,
     /** A request would make the task active, might wait, and might spill another operator. */
-    DISK
+    DISK;
+
+    /** Where Spark's own pages of serialized records are. */
+    public static Bulk ofPages(ShuffleTask task) {
+      MemoryMode mode = task.context.taskMemoryManager().getTungstenMemoryMode();
+      return mode == MemoryMode.OFF_HEAP ? OFF_HEAP : HEAP;
+    }
   }
 
   /** Enough for one batch, its pointers and a merge. It is never refused. */

@@ -3,7 +3,6 @@ package io.ferberite.spark.rdd;
 import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.RecordBatch;
 import io.ferberite.bridge.RunBatch;
-import io.ferberite.bridge.SpillStore;
 import io.ferberite.spark.memory.CompressedSpill;
 import io.ferberite.spark.memory.SorterMemory;
 import io.ferberite.spark.memory.SpillFiles;
@@ -37,7 +36,7 @@ final class PairSorter {
     this.task = task;
     SpillFiles files = new SpillFiles(task);
     this.files = files;
-    sorter = new ExternalSorter(options, new SpillStore(() -> new CompressedSpill(files.create())));
+    sorter = new ExternalSorter(options, CompressedSpill.storeIn(files));
     Thread owner = Thread.currentThread();
     // A spill might call the comparator. Stock's sorter also declines while it takes records.
     memory =

@@ -10,7 +10,6 @@ import io.ferberite.spark.task.ShuffleTask;
 import java.io.Closeable;
 import java.io.IOException;
 import org.apache.spark.ShuffleDependency;
-import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.shuffle.sort.SortShuffleManager;
 
 /** A map task's records, sorted by partition in the engine. */
@@ -45,10 +44,9 @@ public final class MapPartitions implements Closeable {
     if (task.settings.stockHasAFileForEachPartition(dependency)) {
       return SorterMemory.Bulk.DISK;
     }
-    boolean offHeap =
-        task.context.taskMemoryManager().getTungstenMemoryMode() == MemoryMode.OFF_HEAP
-            && SortShuffleManager.canUseSerializedShuffle(dependency);
-    return offHeap ? SorterMemory.Bulk.OFF_HEAP : SorterMemory.Bulk.HEAP;
+    return SortShuffleManager.canUseSerializedShuffle(dependency)
+        ? SorterMemory.Bulk.ofPages(task)
+        : SorterMemory.Bulk.HEAP;
   }
 
   /** Writes every record to the sink. Requests to spill are declined from now on. */

@@ -4,7 +4,6 @@ import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.KeyOrder;
 import io.ferberite.bridge.RecordBatch;
 import io.ferberite.bridge.RunBatch;
-import io.ferberite.bridge.SpillStore;
 import io.ferberite.spark.FerberiteShuffleManager;
 import io.ferberite.spark.compat.Internals;
 import io.ferberite.spark.memory.CompressedSpill;
@@ -20,7 +19,6 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.memory.MemoryMode;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
@@ -67,8 +65,7 @@ public final class RowSorter extends AbstractIterator<InternalRow>
   private @Nullable RecordBatch input;
   private @Nullable UnsafeProjection keyProjection;
   private long rowsLeft;
-  private boolean isSorted;
-  private boolean isDismissed;
+  private boolean mustSort = true;
 
   /**
    * Spark's sorter, in case it must take over. It is made when stock would make it: on the task's
@@ -91,16 +88,8 @@ public final class RowSorter extends AbstractIterator<InternalRow>
     ExternalSorter.Options options = new ExternalSorter.Options(KeyOrder.BYTES);
     options.rowKey = SortKeys.describe(keys, columns);
     SpillFiles files = new SpillFiles(task);
-    sorter = new ExternalSorter(options, new SpillStore(() -> new CompressedSpill(files.create())));
-    boolean offHeap =
-        task.context.taskMemoryManager().getTungstenMemoryMode() == MemoryMode.OFF_HEAP;
-    memory =
-        new SorterMemory(
-            task,
-            sorter,
-            files,
-            offHeap ? SorterMemory.Bulk.OFF_HEAP : SorterMemory.Bulk.HEAP,
-            () -> true);
+    sorter = new ExternalSorter(options, CompressedSpill.storeIn(files));
+    memory = new SorterMemory(task, sorter, files, SorterMemory.Bulk.ofPages(task), () -> true);
   }
 
   /** {@link PlannedSort} calls this by name. */
@@ -181,8 +170,8 @@ public final class RowSorter extends AbstractIterator<InternalRow>
   }
 
   private void sort() throws IOException {
-    isSorted = true;
-    long start = System.nanoTime();
+    mustSort = false;
+    long start = System.nanoTime() - memory.insertNanos();
     long peakBytes;
     if (!isHandedOver) {
       stock.cleanupResources();
@@ -196,7 +185,7 @@ public final class RowSorter extends AbstractIterator<InternalRow>
       peakBytes = stock.getPeakMemoryUsage();
       task.context.taskMetrics().incPeakExecutionMemory(peakBytes);
     }
-    long nanos = memory.insertNanos() + System.nanoTime() - start;
+    long nanos = System.nanoTime() - start;
     operator.longMetric("sortTime").add(TimeUnit.NANOSECONDS.toMillis(nanos));
     operator.longMetric("peakMemory").add(peakBytes);
     operator
@@ -206,7 +195,7 @@ public final class RowSorter extends AbstractIterator<InternalRow>
 
   @Override
   public boolean hasNext() {
-    if (!isSorted && !isDismissed) {
+    if (mustSort) {
       try {
         sort();
       } catch (IOException failure) {
@@ -257,7 +246,7 @@ public final class RowSorter extends AbstractIterator<InternalRow>
   /** Drops the rows that are left. The one that was taken last stays valid. */
   @Override
   public void close() {
-    isDismissed = true;
+    mustSort = false;
     rowsLeft = 0;
     memory.close();
   }
