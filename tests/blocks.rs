@@ -1,6 +1,6 @@
 mod common;
 
-use common::{Item, decode, encode, options, round_trip, row, seeded};
+use common::{Item, decode, encode, options, round_trip, row, seeded, trailer_start, with_damage};
 use fastrand::Rng;
 use ferberite::Error;
 use ferberite::block::{Codec, Shape};
@@ -106,7 +106,6 @@ proptest! {
         round_trip(options, &pairs(kinds, count, seed));
     }
 
-    /// The CRC is repaired, so that the checks behind it are reached.
     #[test]
     fn a_block_with_false_lengths_never_panics(
         kinds in prop::collection::vec(any::<u8>(), 1..9),
@@ -120,27 +119,12 @@ proptest! {
             (options.blocks.shape, items) = (Shape::Pairs, pairs([key, value], 40, seed));
         }
         let intact = round_trip(options, &items).partitions.remove(0).1;
-        let end = trailer_start(&intact);
         let mut random = Rng::with_seed(seed);
         for _ in 0..200 {
-            let mut stream = intact.clone();
-            for _ in 0..random.usize(1..4) {
-                let reach = if random.bool() { (end - 4).min(30) } else { end - 4 };
-                stream[random.usize(1..reach)] = [0, 1, 0x7f, 0xff, random.u8(..)][random.usize(..5)];
-            }
-            let crc = crc32fast::hash(&stream[..end - 4]);
-            stream[end - 4..end].copy_from_slice(&crc.to_le_bytes());
-            prop_assert!(matches!(decode(&stream, 0), Ok(_) | Err(Error::Corrupt(_))));
+            let outcome = decode(&with_damage(&intact, &mut random), 0);
+            prop_assert!(matches!(outcome, Ok(_) | Err(Error::Corrupt(_))));
         }
     }
-}
-
-fn trailer_start(partition: &[u8]) -> usize {
-    let is_trailer = |&at: &usize| {
-        partition[at..at + 2] == [0xe1, 0]
-            && usize::from(partition[at + 2]) + 7 == partition.len() - at
-    };
-    (0..partition.len() - 8).rev().find(is_trailer).unwrap()
 }
 
 fn error_of(stream: &[u8], end_partition: u32) -> String {
@@ -183,8 +167,8 @@ fn each_kind_of_damage_is_named() {
     assert!(error_of(&without_trailer, 0).contains("a partition of"));
     assert!(error_of(b"LZ4Block", 0).ends_with("not a Ferberite block"));
     assert!(error_of(&[0xe7, 1, 0], 0).contains("block format 7"));
-    assert!(error_of(&[0xe1, 1, 0xff, 0xff, 0xff, 0xff, 0x0f], 0).contains("over the limit"));
-    assert!(error_of(&[0xe1, 1, 0, 0, 0, 0, 0], 0).contains("CRC-32"));
+    assert!(error_of(&[0xe2, 1, 0xff, 0xff, 0xff, 0xff, 0x0f], 0).contains("over the limit"));
+    assert!(error_of(&[0xe2, 1, 0, 0, 0, 0, 0], 0).contains("CRC-32"));
 }
 
 #[test]

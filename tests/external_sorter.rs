@@ -236,7 +236,7 @@ impl Kind {
     }
 
     fn guessed(self, ties: Ties) -> Ordering {
-        Ordering::guessed(Box::new(Comparator(self, thread::current().id())), ties)
+        Ordering::guessed(Box::new(Comparator(self, thread::current().id())), ties, &[])
     }
 }
 

@@ -8,7 +8,7 @@ use ferberite::block::BlockDecoder;
 /// Gives the body a true length and CRC, so that layouts and codecs are reached.
 fn framed(layout: u8, body: &[u8]) -> Vec<u8> {
     let body = &body[..body.len().min(0x3fff)];
-    let header = [0xe1, layout % 4, body.len() as u8 | 0x80, (body.len() >> 7) as u8];
+    let header = [0xe2, layout % 4, body.len() as u8 | 0x80, (body.len() >> 7) as u8];
     let block = [&header, body].concat();
     [&block[..], &crc32fast::hash(&block).to_le_bytes()].concat()
 }

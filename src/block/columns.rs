@@ -71,26 +71,37 @@ impl ColumnWriter {
     }
 
     pub fn strings(&mut self, strings: &[Slice]) {
-        self.codes.resize(strings.len(), 0);
+        self.strings_as(strings, Self::contents);
+    }
+
+    /// Leaves it to `put_values` to store the strings, or the entries of their dictionary.
+    pub fn strings_as(&mut self, strings: &[Slice], put_values: impl FnOnce(&mut Self, &[Slice])) {
+        // The values may be stored as columns that have dictionaries too.
+        let mut codes = std::mem::take(&mut self.codes);
+        codes.resize(strings.len(), 0);
         // Up to eight bytes, the fingerprint is the string itself.
         let fingerprint = |string: &Slice| {
             string.word(0) ^ string.word(string.len().saturating_sub(8).max(8)).rotate_left(23)
         };
         let same =
             |a: &Slice, b: &Slice| a.len() == b.len() && (a.len() <= 8 || a.bytes() == b.bytes());
-        let entries = dictionary::build(strings, &mut self.codes, fingerprint, same);
+        let entries = dictionary::build(strings, &mut codes, fingerprint, same);
         self.lanes.push(entries.as_ref().map_or(0, |entries| entries.len() as u8));
-
-        let values = entries.as_deref().unwrap_or(strings);
-        self.lane(values.iter().map(|string| string.len() as u32));
-        let mut at = self.bytes.len();
-        self.bytes.resize(at + values.iter().map(Slice::len).sum::<usize>(), 0);
-        for string in values {
-            string.copy_to(&mut self.bytes[at..]);
-            at += string.len();
-        }
+        put_values(self, entries.as_deref().unwrap_or(strings));
+        self.codes = codes;
         if entries.is_some() {
             self.put_codes();
+        }
+    }
+
+    /// Stores strings as values, with no dictionary.
+    pub fn contents(&mut self, strings: &[Slice]) {
+        self.lane(strings.iter().map(|string| string.len() as u32));
+        let mut at = self.bytes.len();
+        self.bytes.resize(at + strings.iter().map(Slice::len).sum::<usize>(), 0);
+        for string in strings {
+            string.copy_to(&mut self.bytes[at..]);
+            at += string.len();
         }
     }
 
@@ -102,7 +113,7 @@ impl ColumnWriter {
 /// Where a string lies in the `bytes` section.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
-    start: u32,
+    pub start: u32,
     pub len: u32,
 }
 
@@ -144,18 +155,34 @@ impl<'a> ColumnReader<'a> {
 
     /// Fills `spans` with the places of the strings, all of them inside the block.
     pub fn strings(&mut self, spans: &mut [Span]) -> Result<()> {
-        self.column(spans, |this, spans| {
-            this.lane(spans.len())?;
-            let mut end = this.bytes_taken;
-            for (span, &len) in spans.iter_mut().zip(&this.low) {
-                *span = Span { start: end as u32, len };
-                end += len as usize;
-            }
-            let stored = this.bytes.len();
-            ensure!(end <= stored, Corrupt, "strings of {end} bytes in a section of {stored}");
-            this.bytes_taken = end;
-            Ok(())
-        })
+        self.column(spans, Self::contents)
+    }
+
+    /// The counterpart of [`ColumnWriter::strings_as`].
+    pub fn strings_as(
+        &mut self,
+        spans: &mut [Span],
+        take_values: impl FnOnce(&mut Self, &mut [Span]) -> Result<()>,
+    ) -> Result<()> {
+        self.column(spans, take_values)
+    }
+
+    pub fn contents(&mut self, spans: &mut [Span]) -> Result<()> {
+        self.lane(spans.len())?;
+        let mut end = self.bytes_taken;
+        for (span, &len) in spans.iter_mut().zip(&self.low) {
+            *span = Span { start: end as u32, len };
+            end += len as usize;
+        }
+        let stored = self.bytes.len();
+        ensure!(end <= stored, Corrupt, "strings of {end} bytes in a section of {stored}");
+        self.bytes_taken = end;
+        Ok(())
+    }
+
+    /// The section that spans refer to.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.bytes
     }
 
     #[inline(always)]
@@ -166,7 +193,7 @@ impl<'a> ColumnReader<'a> {
     fn column<T: Copy + Default>(
         &mut self,
         out: &mut [T],
-        values: impl Fn(&mut Self, &mut [T]) -> Result<()>,
+        values: impl FnOnce(&mut Self, &mut [T]) -> Result<()>,
     ) -> Result<()> {
         let count = usize::from(varint::take_byte(&mut self.lanes)?);
         if count == 0 {

@@ -6,13 +6,11 @@ use super::columns::ColumnReader;
 use super::frame::{self, Layout, MAX_BLOCK_BYTES, MAX_HEADER_BYTES};
 use super::pairs::PairPacker;
 use super::rows::RowPacker;
-use super::{room, varint};
+use super::{SLACK_BYTES, room, varint};
 use crate::error::ensure;
 use crate::{Error, Result};
 
 const MIN_READ_BYTES: usize = 16 << 10;
-/// Room for unpacking to write past the last record.
-const SLACK_BYTES: usize = 64;
 
 /// Turns a stream of whole partitions back into records, one stream after another.
 ///
@@ -50,7 +48,11 @@ impl BlockDecoder {
 
     /// About how large its buffers have grown. The columns take about as much as their records.
     pub fn used_bytes(&self) -> usize {
-        self.input.len() + self.lanes.len() + self.bytes.len() + 2 * self.output.len()
+        self.input.len()
+            + self.lanes.len()
+            + self.bytes.len()
+            + 2 * self.output.len()
+            + self.rows.nested_bytes()
     }
 
     /// Frees its buffers, and returns what was left in them, for [`Self::resume`].

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 
 const MAGIC: u8 = 0xe0;
 const VERSION_MASK: u8 = 0x0f;
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 const CRC_BYTES: usize = 4;
 pub const MAX_HEADER_BYTES: usize = 7;
 

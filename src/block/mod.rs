@@ -17,6 +17,9 @@ pub use encoder::{BlockEncoder, BlockOptions, Shape, Tally};
 pub(crate) use frame::MAX_BLOCK_BYTES;
 pub use frame::write_trailer;
 
+/// Room for unpacking to write past the last value.
+const SLACK_BYTES: usize = 64;
+
 /// The first `len` bytes of a scratch buffer, which grows if it must and never shrinks.
 pub(crate) fn room(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
     if buffer.len() < len {

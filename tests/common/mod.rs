@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::sync::Arc;
 
+use fastrand::Rng;
 use ferberite::block::{BlockDecoder, BlockOptions, Codec, Shape, Tally};
 use ferberite::partition::{PartitionSink, PartitionWriter, WriterOptions};
 use ferberite::record::ifile::{self, Head};
@@ -14,6 +15,7 @@ use ferberite::spill::{Sorter, Tier};
 use ferberite::{Error, Result};
 use proptest::test_runner::{Config, RngSeed};
 
+pub mod sql;
 mod store;
 
 pub use store::{Disk, Store};
@@ -149,6 +151,27 @@ pub fn decode(mut stream: &[u8], end_partition: u32) -> Result<Vec<u8>> {
             bytes => records.extend_from_slice(bytes),
         }
     }
+}
+
+pub fn trailer_start(partition: &[u8]) -> usize {
+    let is_trailer = |&at: &usize| {
+        partition[at..at + 2] == [0xe2, 0]
+            && usize::from(partition[at + 2]) + 7 == partition.len() - at
+    };
+    (0..partition.len() - 8).rev().find(is_trailer).unwrap()
+}
+
+/// Changes a few bytes of a partition of one block. The CRC is repaired, so that the checks behind
+/// it are reached.
+pub fn with_damage(partition: &[u8], random: &mut Rng) -> Vec<u8> {
+    let (mut stream, end) = (partition.to_vec(), trailer_start(partition) - 4);
+    for _ in 0..random.usize(1..4) {
+        let reach = if random.bool() { end.min(30) } else { end };
+        stream[random.usize(1..reach)] = [0, 1, 0x7f, 0xff, random.u8(..)][random.usize(..5)];
+    }
+    let crc = crc32fast::hash(&stream[..end]);
+    stream[end..end + 4].copy_from_slice(&crc.to_le_bytes());
+    stream
 }
 
 pub fn options(partition_count: u32, field_count: usize) -> WriterOptions {

@@ -177,7 +177,7 @@ class BridgeTest {
 
   @Test
   void damageIsAnIoException() {
-    byte[] huge = {(byte) 0xe1, 1, -1, -1, -1, -1, 0x0f};
+    byte[] huge = {(byte) 0xe2, 1, -1, -1, -1, -1, 0x0f};
     String message = assertThrows(IOException.class, () -> decodedLength(huge)).getMessage();
     assertTrue(message.contains("over the limit"), message);
     assertFalse(message.contains("bug"));
