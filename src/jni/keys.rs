@@ -11,7 +11,7 @@ use jni::{Env, jni_sig, jni_str};
 use super::callbacks::{JavaHelper, JavaJudge};
 use super::spills::JavaSpill;
 use super::streams::{ArrayWriter, Object};
-use super::{entry_points, handles, merges, row_keys, sorters, unsigned};
+use super::{entry_points, handles, hints, merges, row_keys, sorters, unsigned};
 use crate::error::ensure;
 use crate::external::{ExternalSorter, Run, SorterOptions};
 use crate::memory::{Budget, Page};
@@ -132,6 +132,7 @@ fn read_options(env: &mut Env, options: &JObject) -> Result<SorterOptions> {
         .l()?;
     let pattern = env.get_field(options, jni_str!("pattern"), jni_sig!("[I"))?.l()?;
     let row_key = env.get_field(options, jni_str!("rowKey"), jni_sig!("[I"))?.l()?;
+    let hints = env.get_field(options, jni_str!("hints"), jni_sig!("[I"))?.l()?;
     let keeps_ties = env.get_field(options, jni_str!("keepsTies"), jni_sig!("Z"))?.z()?;
     let merge_bytes = env.get_field(options, jni_str!("hostMergeBytes"), jni_sig!("J"))?.j()?;
     let partition_count = env.get_field(options, jni_str!("partitionCount"), jni_sig!("I"))?.i()?;
@@ -139,7 +140,8 @@ fn read_options(env: &mut Env, options: &JObject) -> Result<SorterOptions> {
         Ordering::Known(read_order(env, &order)?)
     } else {
         let ties = if keeps_ties { Ties::InputOrder } else { Ties::AnyOrder };
-        Ordering::guessed(Box::new(JavaJudge(Object::keep(env, &judge)?)), ties)
+        let hints = hints::parse(&read_numbers(env, hints)?.unwrap_or_default())?;
+        Ordering::guessed(Box::new(JavaJudge(Object::keep(env, &judge)?)), ties, &hints)
     };
     Ok(SorterOptions {
         partition_count: unsigned(partition_count)?,

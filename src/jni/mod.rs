@@ -7,6 +7,7 @@ mod blocks;
 mod callbacks;
 mod errors;
 mod handles;
+mod hints;
 mod keys;
 mod merges;
 mod row_keys;

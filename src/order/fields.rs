@@ -6,8 +6,10 @@
 //! ```
 //!
 //! The zero puts a string before those that extend it, unless they go on with a zero. That will do,
-//! since these orders are only ever guesses. Bytes after the last field are ignored.
+//! since these orders are only ever guesses. Bytes after the last field are ignored, and so are
+//! fields after the last byte.
 
+use super::encoded::{Encoded, Scratch};
 use crate::record::{Slice, ifile};
 
 /// How the end of a field is found.
@@ -22,6 +24,8 @@ pub enum Framing {
     AfterInt,
     /// A string up to a zero byte.
     BeforeZero,
+    /// A value that stands for other bytes than its own.
+    Encoded(Encoded),
 }
 
 impl Framing {
@@ -39,12 +43,20 @@ impl Framing {
             Self::AfterShort => (2, (key.word(0) as u16).swap_bytes().into(), 0),
             Self::AfterInt => (4, (key.word(0) as u32).swap_bytes() as usize, 0),
             Self::BeforeZero => (0, key.bytes().iter().take_while(|&&byte| byte != 0).count(), 1),
+            Self::Encoded(field) => (0, field.read(key).1, 0),
         }
     }
 
     /// Takes the field's contents from the front of `key`, as far as they are there.
     #[inline(always)]
-    pub(super) fn take<'a>(self, key: &mut Slice<'a>) -> Slice<'a> {
+    pub(super) fn take<'k: 's, 's>(
+        &self,
+        key: &mut Slice<'k>,
+        scratch: &'s mut Scratch,
+    ) -> Slice<'s> {
+        if let Self::Encoded(field) = self {
+            return field.take(key, scratch);
+        }
         let (start, len, end_bytes) = self.measure(*key);
         let contents = key.part(start, len);
         *key = key.part(start + len + end_bytes, usize::MAX);
@@ -84,8 +96,9 @@ impl Fields {
     #[inline(never)]
     pub fn word(&self, mut key: Slice, offset: usize) -> (u64, usize) {
         let (mut word, mut start) = (0, 0);
-        for &(framing, flips) in &self.0 {
-            let contents = framing.take(&mut key);
+        let mut scratch = Scratch::default();
+        for (framing, flips) in &self.0 {
+            let contents = framing.take(&mut key, &mut scratch);
             let end = start + contents.len() + framing.zeros();
             if end > offset && start < offset + 8 {
                 let (skipped, place) = (offset.saturating_sub(start), start.saturating_sub(offset));
@@ -93,7 +106,7 @@ impl Fields {
                 word |= (bytes & Slice::mask(end - start - skipped)) << (8 * place);
             }
             start = end;
-            if start > offset + 8 {
+            if start > offset + 8 || key.is_empty() {
                 break;
             }
         }
@@ -104,8 +117,10 @@ impl Fields {
     #[inline(never)]
     pub fn compare(&self, mut a: Slice, mut b: Slice) -> Shared {
         let mut len = 0;
-        for &(framing, _) in &self.0 {
-            let (first, second) = (framing.take(&mut a), framing.take(&mut b));
+        let [a_scratch, b_scratch] = &mut [Scratch::default(); 2];
+        for (framing, _) in &self.0 {
+            let (first, second) =
+                (framing.take(&mut a, a_scratch), framing.take(&mut b, b_scratch));
             let shared = first.shared_len(second, 0);
             if shared < first.len().max(second.len()) {
                 let both_go_on = shared < first.len().min(second.len()) + framing.zeros();
@@ -114,6 +129,12 @@ impl Fields {
                 return Shared { len: len + shared, next };
             }
             len += shared + framing.zeros();
+            if a.is_empty() || b.is_empty() {
+                return Shared {
+                    len,
+                    next: if a.len() == b.len() { Next::BothEnd } else { Next::Unknown },
+                };
+            }
         }
         Shared { len, next: Next::BothEnd }
     }

@@ -1,3 +1,4 @@
+use super::encoded::Scratch;
 use super::{Framing, KeyOrder, KeyView, Viewed};
 use crate::record::Slice;
 
@@ -15,6 +16,14 @@ const ONLY_ASCENDING: u8 = 0b0001;
 const ONLY_DESCENDING: u8 = 0b0010;
 const UNSIGNED: u8 = ONLY_ASCENDING | ONLY_DESCENDING;
 const ANY: u8 = 0b1111;
+
+/// A slot that the host knows of, from a schema or from a comparator's options.
+#[derive(Clone, Copy, Debug)]
+pub struct Hint {
+    pub framing: Framing,
+    /// If the host knows that too.
+    pub descends: Option<bool>,
+}
 
 /// The orders of one layout of keys that agree with every comparison seen so far.
 ///
@@ -39,7 +48,17 @@ impl Guess {
     pub fn of_fields(slots: Vec<Framing>) -> Self {
         let mut guess = Self { slots, ..Self::of_bytes(KeyView::Fields) };
         for (possible, slot) in guess.possible.iter_mut().zip(&guess.slots) {
-            *possible &= if *slot == Framing::Fixed(1) { ANY } else { UNSIGNED };
+            *possible &= flips_of(*slot);
+        }
+        guess
+    }
+
+    pub fn of_hints(hints: &[Hint]) -> Self {
+        let mut guess = Self::of_fields(hints.iter().map(|hint| hint.framing).collect());
+        for (possible, hint) in guess.possible[..POSITIONS].iter_mut().zip(hints) {
+            *possible &= hint
+                .descends
+                .map_or(ANY, |descends| if descends { ONLY_DESCENDING } else { ONLY_ASCENDING });
         }
         guess
     }
@@ -53,14 +72,8 @@ impl Guess {
         let mut position = 0;
         while !low.is_empty() && !high.is_empty() {
             let framing = self.slots.get(position).copied().unwrap_or(Framing::Fixed(1));
-            let fields = [framing.take(&mut low), framing.take(&mut high)];
-            if fields[0] != fields[1] {
-                let shared = fields[0].shared_len(fields[1], 0);
-                let [low, high] = fields.map(|field| field.word(shared) as u8);
-                for (bit, flip) in FLIPS.into_iter().enumerate() {
-                    self.possible[position.min(POSITIONS)] &=
-                        !(u8::from(low ^ flip > high ^ flip) << bit);
-                }
+            if let Some(flips) = agreeing_flips(framing, &mut low, &mut high) {
+                self.possible[position.min(POSITIONS)] &= flips;
                 return;
             }
             position += 1;
@@ -96,4 +109,34 @@ impl Guess {
             view => KeyOrder::new(view, &flips, tail != 0),
         })
     }
+}
+
+fn flips_of(slot: Framing) -> u8 {
+    if slot == Framing::Fixed(1) { ANY } else { UNSIGNED }
+}
+
+/// Takes a field from each key. Unless they are equal, returns the flips that put `low`'s first.
+fn agreeing_flips(framing: Framing, low: &mut Slice, high: &mut Slice) -> Option<u8> {
+    let [low_scratch, high_scratch] = &mut [Scratch::default(); 2];
+    let fields = [framing.take(low, low_scratch), framing.take(high, high_scratch)];
+    let shared = fields[0].shared_len(fields[1], 0);
+    let [low, high] = fields.map(|field| field.word(shared) as u8);
+    let flips = FLIPS.iter().rfold(0, |set, flip| set << 1 | u8::from(low ^ flip <= high ^ flip));
+    (fields[0] != fields[1]).then_some(flips)
+}
+
+/// What is left of the pairs that tie in their next field, if one flip puts all others in order.
+pub fn pairs_left_tied<'a>(
+    framing: Framing,
+    pairs: &[[Slice<'a>; 2]],
+) -> Option<Vec<[Slice<'a>; 2]>> {
+    let (mut possible, mut tied) = (flips_of(framing), Vec::new());
+    for &[mut low, mut high] in pairs {
+        match agreeing_flips(framing, &mut low, &mut high) {
+            Some(flips) if possible & flips == 0 => return None,
+            Some(flips) => possible &= flips,
+            None => tied.push([low, high]),
+        }
+    }
+    Some(tied)
 }

@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::guess::Guess;
+use super::guess::{Guess, Hint};
 use super::inference::KeySample;
 use super::{Framing, Judge, KeyOrder, KeyPairs, KeyView};
 use crate::Result;
@@ -20,8 +20,12 @@ pub enum Ordering {
 }
 
 impl Ordering {
-    pub fn guessed(judge: Box<dyn Judge>, ties: Ties) -> Self {
-        Self::Guessed(Arc::new(Guesser { judge, knowledge: Mutex::new(Knowledge::new(ties)) }))
+    /// The first guess is by the hints, if there are any.
+    pub fn guessed(judge: Box<dyn Judge>, ties: Ties, hints: &[Hint]) -> Self {
+        Self::Guessed(Arc::new(Guesser {
+            judge,
+            knowledge: Mutex::new(Knowledge::new(ties, hints)),
+        }))
     }
 
     /// The order to sort by, unless the comparator has ruled out every guess.
@@ -97,6 +101,8 @@ struct Knowledge {
     order: Option<KeyOrder>,
     /// The likeliest first.
     guesses: Vec<Guess>,
+    /// Whether the first of those is by the host's hints.
+    follows_hints: bool,
     failure_count: usize,
     /// The pairs since the first violation of this check, with that one.
     lesson_count: usize,
@@ -107,13 +113,16 @@ struct Knowledge {
 }
 
 impl Knowledge {
-    fn new(ties: Ties) -> Self {
+    fn new(ties: Ties, hints: &[Hint]) -> Self {
         let after = |skip| KeyView::Bytes { skip };
-        let guesses = [after(0), KeyView::AfterVint, after(4), after(2)].map(Guess::of_bytes);
+        let of_bytes = [after(0), KeyView::AfterVint, after(4), after(2)].map(Guess::of_bytes);
+        let hinted = (!hints.is_empty()).then(|| Guess::of_hints(hints));
+        let guesses: Vec<_> = hinted.into_iter().chain(of_bytes).collect();
         Self {
             ties,
             order: guesses[0].best(),
-            guesses: guesses.into(),
+            guesses,
+            follows_hints: !hints.is_empty(),
             failure_count: 0,
             lesson_count: 0,
             is_hopeless: false,
@@ -125,7 +134,7 @@ impl Knowledge {
     /// Takes two keys whose bytes differ, and the comparator's answer if it was asked.
     fn hear(&mut self, [first, second]: [&[u8]; 2], sign: Option<i8>) {
         if self.lesson_count > 0 {
-            self.sample.offer(first);
+            self.sample.offer_key(first);
         }
         let Some(sign) = sign else { return };
         if sign == 0 && self.ties == Ties::InputOrder {
@@ -133,26 +142,33 @@ impl Knowledge {
         } else if sign <= 0 && self.lesson_count == 0 {
             return;
         }
-        if self.lesson_count == 0 {
-            self.sample.insist(first);
-            self.sample.insist(second);
-        }
         self.lesson_count += 1;
         if sign != 0 {
-            let (low, high) = if sign < 0 { (first, second) } else { (second, first) };
+            let [low, high] = if sign < 0 { [first, second] } else { [second, first] };
+            if self.lesson_count == 1 {
+                self.sample.insist([low, high]);
+            } else {
+                self.sample.offer_pair([low, high]);
+            }
             self.guesses.iter_mut().for_each(|guess| guess.learn(low, high));
         }
     }
 
     fn guess_again(&mut self) {
         self.failure_count += 1;
-        if let Some(slots) = self.sample.infer_slots().filter(|slots| *slots != self.last_slots) {
+        let failed = self.order.take();
+        let is_worth_trying = |guess: &Guess| guess.best().is_some_and(|best| Some(best) != failed);
+        self.follows_hints &= self.guesses.first().is_some_and(is_worth_trying);
+        if !self.follows_hints
+            && let Some(slots) = self.sample.infer_slots().filter(|slots| *slots != self.last_slots)
+        {
+            let mut guess = Guess::of_fields(slots.clone());
+            self.sample.teach(&mut guess);
             self.guesses.retain(|guess| guess.slots.is_empty());
-            self.guesses.push(Guess::of_fields(slots.clone()));
+            self.guesses.push(guess);
             self.last_slots = slots;
         }
-        let failed = self.order.take();
-        self.guesses.retain(|guess| guess.best().is_some_and(|best| Some(best) != failed));
+        self.guesses.retain(is_worth_trying);
         if self.failure_count == MAX_GUESSES / 2 {
             // A guess of fields is slower, so it waits for the orders of bytes, but not for ever.
             self.guesses.sort_by_key(|guess| guess.slots.is_empty());

@@ -1,4 +1,5 @@
 use super::fields::{Fields, Framing, Next};
+use super::ordered::{self, SIGN};
 use crate::record::{Slice, ifile};
 
 /// Which part of a key is compared, and as what.
@@ -35,14 +36,9 @@ impl KeyView {
 
     fn number(self, key: Slice) -> u64 {
         let bits = key.word(0).swap_bytes();
-        let float = |bits: u64, is_nan| match (is_nan, bits & SIGN) {
-            (true, _) => u64::MAX,
-            (false, 0) => bits | SIGN,
-            (false, _) => !bits,
-        };
         match self {
-            Self::Float => float(bits >> 32 << 32, f32::from_bits((bits >> 32) as u32).is_nan()),
-            Self::Double => float(bits, f64::from_bits(bits).is_nan()),
+            Self::Float => ordered::double(f32::from_bits((bits >> 32) as u32).into()),
+            Self::Double => ordered::double(f64::from_bits(bits)),
             Self::Vlong => ifile::vint(key.bytes()).map_or(0, |(value, _)| value as u64 ^ SIGN),
             _ => 0,
         }
@@ -94,8 +90,6 @@ pub struct Digit {
     /// At most the width and one. A descending order inverts its bits, like those of the word.
     pub end: u8,
 }
-
-const SIGN: u64 = 1 << 63;
 
 impl KeyOrder {
     /// Each viewed byte is first XORed with its entry in `flips`, if there is one: 0x80 makes it

@@ -24,6 +24,7 @@
 //! word of such a value:  | its length: u32 LE | its offset in the row or array: u32 LE |
 //! ```
 
+use super::ordered;
 use crate::record::Slice;
 use crate::{Error, Result};
 
@@ -81,21 +82,28 @@ impl RowKey {
     #[inline(always)]
     pub fn write(&self, row: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let fields = Values::of_row(row, self.field_count);
-        let written = self.columns.iter().try_for_each(|column| {
-            let start = out.len();
-            if column.is_nullable && fields.is_null(column.ordinal)? {
-                out.push(if column.nulls_first == column.descends { HIGH_NULL } else { LOW_NULL });
-            } else {
-                fields.write(column.ordinal, &column.sql_type, out)?;
-            }
-            if column.descends {
-                out[start..].iter_mut().for_each(|byte| *byte = !*byte);
-            }
-            Some(())
-        });
-        written.ok_or_else(|| {
-            Error::Misuse(format!("a row of {} bytes does not fit its schema", row.len()))
-        })
+        for column in &self.columns {
+            column.write(fields, out).ok_or_else(|| {
+                Error::Misuse(format!("a row of {} bytes does not fit its schema", row.len()))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl KeyColumn {
+    #[inline(always)]
+    fn write(&self, fields: Values, out: &mut Vec<u8>) -> Option<()> {
+        let start = out.len();
+        if self.is_nullable && fields.is_null(self.ordinal)? {
+            out.push(if self.nulls_first == self.descends { HIGH_NULL } else { LOW_NULL });
+        } else {
+            fields.write(self.ordinal, &self.sql_type, out)?;
+        }
+        if self.descends {
+            out[start..].iter_mut().for_each(|byte| *byte = !*byte);
+        }
+        Some(())
     }
 }
 
@@ -172,33 +180,26 @@ impl<'a> Values<'a> {
 }
 
 #[inline(always)]
-fn integer_mark(is_negative: bool, len: usize) -> u8 {
-    (PRESENT + len as u8) ^ if is_negative { u8::MAX } else { 0 }
-}
-
-#[inline(always)]
 fn write_integer(value: i64, out: &mut Vec<u8>) {
-    let unused_bytes = (value ^ value >> (i64::BITS - 1)).leading_zeros() / 8;
-    let len = size_of::<i64>() - unused_bytes as usize;
-    out.push(integer_mark(value < 0, len));
+    let (mark, word, len) = ordered::integer(value);
+    out.push(mark);
     // Writing all eight bytes and dropping some spares a branch on the length.
-    out.extend_from_slice(&value.wrapping_shl(8 * unused_bytes).to_be_bytes());
-    out.truncate(out.len() - unused_bytes as usize);
+    out.extend_from_slice(&word.to_be_bytes());
+    out.truncate(out.len() - WORD_BYTES + len);
 }
 
 fn write_wide_decimal(bytes: &[u8], out: &mut Vec<u8>) {
     let is_negative = bytes.first().is_some_and(|&first| (first as i8) < 0);
     let sign = if is_negative { u8::MAX } else { 0 };
     let significant = &bytes[bytes.iter().take_while(|&&byte| byte == sign).count()..];
-    out.push(integer_mark(is_negative, significant.len().min(size_of::<i128>())));
+    out.push(ordered::integer_mark(is_negative, significant.len().min(size_of::<i128>())));
     out.extend_from_slice(significant);
 }
 
 #[inline(always)]
 fn write_real<const WIDTH: usize>(value: f64, out: &mut Vec<u8>) {
     // Adding zero turns −0.0 into 0.0.
-    let bits = (value + 0.0).to_bits() as i64;
-    let ordered = if value.is_nan() { -1 } else { bits ^ (bits >> (i64::BITS - 1) | i64::MIN) };
+    let ordered = ordered::double(value + 0.0);
     out.push(PRESENT);
     out.extend_from_slice(&ordered.to_be_bytes()[..WIDTH]);
 }

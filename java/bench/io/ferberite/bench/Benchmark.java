@@ -33,6 +33,7 @@ public final class Benchmark {
     for (Job job : choices.jobs) {
       if (job.family() == Job.Family.SQL
           || job.family() == Job.Family.PIPELINE
+          || job == Job.ROWS_TEXT
           || job == Job.JOIN_ORDERS) {
         Launcher.prepareTpch(TPCH_SCALE);
       } else if (job.family() == Job.Family.TPCH) {

@@ -66,11 +66,22 @@ enum Job {
   SNAPPY_WORDS(MAPREDUCE, "word count", records("WORDS", 24_000), codec("Snappy")),
   SECONDARY_SORT(MAPREDUCE, "(int, long descending), 10 M", records("SECONDARY", 10_000)),
   SECONDARY_TEXT(MAPREDUCE, "(Text, long descending), 6 M", records("CLICKS", 6_000)),
+  FRAMEWORK_AVRO_LONGS(MAPREDUCE, "Avro longs, 6 M", keys("AVRO_LONGS", 6_000)),
+  FRAMEWORK_AVRO_RECORDS(
+      MAPREDUCE, "Avro (string, long descending), 4 M", keys("AVRO_RECORDS", 4_000)),
+  FRAMEWORK_PIG_DOUBLES(MAPREDUCE, "Pig's ORDER BY a double, 8 M", keys("PIG_DOUBLES", 8_000)),
+  FRAMEWORK_PIG_TUPLES(
+      MAPREDUCE, "Pig's ORDER BY (string, int descending), 4 M", keys("PIG_TUPLES", 4_000)),
+  FRAMEWORK_COLUMNS(MAPREDUCE, "streaming's -k2,2nr -k1,1, 4 M", keys("COLUMNS", 4_000)),
+  NESTED_CLICKS(SQL, "click events: hash, struct, array of structs, map, JSON, 1 M"),
+  NESTED_ORDERS(SQL, "arrays of structs, 2 M"),
+  NESTED_IDS(SQL, "a UUID, a hash and a time as text, 2 M"),
+  NESTED_SMALL(SQL, "an array, a map and a struct, 2 M"),
 
   ROWS_NOISE(SQL, "8 random longs, 5 M rows"),
   ROWS_STRINGS(SQL, "strings of 2 KB, 400,000 rows"),
   ROWS_COLUMNS(SQL, "300 columns, 200,000 rows"),
-  ROWS_NESTED(SQL, "an array, a map and a struct, 2 M rows"),
+  ROWS_TEXT(SQL, "four comments of TPC-H, 3 M rows"),
   ROWS_SPARSE(SQL, "a row or two per block, 10,000 partitions"),
   ROWS_SINGLE(SQL, "one partition, 15 M rows"),
   PAIRS_FEW(RDD, "reduceByKey, 40 M, 100 keys"),
@@ -157,6 +168,8 @@ enum Job {
     MR("MapReduce", STOCK, FERBERITE, FLOOR, TUNED, ROOMY),
     SNAPPY("MapReduce with Snappy", STOCK, FERBERITE),
     SECONDARY("MapReduce secondary sort", STOCK, FERBERITE),
+    FRAMEWORK("MapReduce with frameworks' keys", STOCK, FERBERITE),
+    NESTED("Nested and regular SQL columns", STOCK, FERBERITE),
     ROWS("Awkward SQL rows", STOCK, FERBERITE),
     PAIRS("Awkward RDD pairs", STOCK, FERBERITE),
     KEYS("Awkward MapReduce keys", STOCK, FERBERITE),
@@ -191,6 +204,10 @@ enum Job {
 
   private static String records(String shape, int thousands) {
     return "bench.shape=" + shape + " bench.records=" + thousands * 1000;
+  }
+
+  private static String keys(String kind, int thousands) {
+    return "bench.keys=" + kind + " bench.records=" + thousands * 1000;
   }
 
   private static String slots(int count, int partitions) {

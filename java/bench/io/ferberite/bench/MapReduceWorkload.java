@@ -43,19 +43,27 @@ final class MapReduceWorkload extends HadoopWorkload {
   private Counters execute(boolean withDigest) throws Exception {
     REDUCE_START.set(0);
     Configuration conf = configuration();
-    Shape shape = Shape.valueOf(conf.get(MapReduceRecords.SHAPE));
     conf.setInt(MapReduceRecords.COUNT, size * conf.getInt(MapReduceRecords.COUNT, 0));
     conf.setBoolean(WITH_DIGEST, withDigest);
     conf.setIfUnset(GeneratedInput.MAPS, "16");
 
     var run = org.apache.hadoop.mapreduce.Job.getInstance(conf);
     run.setInputFormatClass(GeneratedInput.class);
-    run.setMapperClass(MapReduceRecords.class);
-    run.setMapOutputKeyClass(shape.keyClass);
-    run.setMapOutputValueClass(shape.valueClass);
     run.setNumReduceTasks(conf.getInt("bench.reduces", 2));
     run.setReducerClass(ReadAll.class);
     run.setOutputFormatClass(NoOutput.class);
+    if (conf.get(MapReduceRecords.SHAPE) == null) {
+      FrameworkRecords.configure(run);
+    } else {
+      configure(run, Shape.valueOf(conf.get(MapReduceRecords.SHAPE)));
+    }
+    return complete(run);
+  }
+
+  private static void configure(org.apache.hadoop.mapreduce.Job run, Shape shape) {
+    run.setMapperClass(MapReduceRecords.class);
+    run.setMapOutputKeyClass(shape.keyClass);
+    run.setMapOutputValueClass(shape.valueClass);
     if (shape == Shape.WORDS) {
       run.setCombinerClass(IntSumReducer.class);
     } else if (shape == Shape.SECONDARY) {
@@ -69,7 +77,6 @@ final class MapReduceWorkload extends HadoopWorkload {
     } else if (shape == Shape.CASELESS) {
       run.setSortComparatorClass(Caseless.class);
     }
-    return complete(run);
   }
 
   /** An order that no guess fits. Words that differ only in case are ordered by their bytes. */
@@ -87,7 +94,7 @@ final class MapReduceWorkload extends HadoopWorkload {
   }
 
   /** Reads every value. The digest depends on the order of keys, and on each group's values. */
-  static final class ReadAll extends Reducer<Writable, Writable, Writable, Writable> {
+  static final class ReadAll extends Reducer<Object, Writable, Writable, Writable> {
     @Override
     public void run(Context context) throws IOException, InterruptedException {
       boolean withDigest = context.getConfiguration().getBoolean(WITH_DIGEST, false);

@@ -5,7 +5,8 @@ import org.apache.spark.sql.Row;
 
 /** Spark SQL jobs that sort: whole pipelines over TPC-H's tables, and sorts of awkward shapes. */
 final class PipelineWorkload extends SparkWorkload {
-  private static final String CLICKS =
+  /** The # stands for the number of rows. */
+  static final String CLICKS =
       """
       select md5(string(id)) event, abs(hash(id)) % 50000 visitor,
         timestamp_seconds(1700000000 + abs(hash(id, 1)) % 600000) at,
@@ -13,7 +14,7 @@ final class PipelineWorkload extends SparkWorkload {
         transform(sequence(0, id % 4), n -> named_struct('item', hash(id, n) % 5000, 'count', n + 1)) basket,
         map('campaign', 'spring ' || id % 40, 'source', 'mail') tags,
         to_json(named_struct('page', '/items/' || id % 5000, 'consent', id % 7 > 0)) details
-      from range(0, 600000, 1, 8)
+      from range(0, #, 1, 8)
       """;
 
   private final Job job;
@@ -85,7 +86,7 @@ final class PipelineWorkload extends SparkWorkload {
             rank() over (partition by device.system, visitor % 100 order by at) place
           from (\
           """
-              + CLICKS
+              + CLICKS.replace("#", "600000")
               + ")";
       case SORT_NUMBER -> sorted(8_000_000, "xxhash64(id)", "id");
       case SORT_SMALL_NUMBER -> sorted(8_000_000, "hash(id) % 100000", "id");

@@ -24,6 +24,13 @@ final class SqlWorkload extends SparkWorkload {
         'time', timestamp_seconds(1700000000 + id)))
       """;
 
+  private static final String ORDER_LINE =
+      """
+      named_struct('item', abs(hash(id, #)) % 200000, 'count', 1 + abs(hash(id, #, 1)) % 9,
+        'price', cast(abs(hash(id, #, 2)) % 100000 / 100 as decimal(9, 2)),
+        'by', array('air', 'rail', 'truck')[abs(hash(id, #, 3)) % 3])
+      """;
+
   private final Job job;
 
   SqlWorkload(Job job, Engine engine) {
@@ -49,7 +56,34 @@ final class SqlWorkload extends SparkWorkload {
       case ROWS_NOISE -> generated(5_000_000, 200, numbered(8, "xxhash64(id, #)"));
       case ROWS_STRINGS -> generated(400_000, 200, "repeat(md5(string(id)), 64)");
       case ROWS_COLUMNS -> generated(200_000, 200, numbered(300, "id % (# + 2)"));
-      case ROWS_NESTED ->
+      case ROWS_TEXT ->
+          table("orders")
+              .selectExpr(
+                  "o_orderkey",
+                  "o_comment",
+                  "reverse(o_comment) b",
+                  "upper(o_comment) c",
+                  "translate(o_comment, 'aeiou', 'uoiae') d")
+              .repartition(200, col("o_orderkey"));
+      case NESTED_CLICKS ->
+          spark
+              .sql(PipelineWorkload.CLICKS.replace("#", "1000000"))
+              .repartition(200, col("visitor"));
+      case NESTED_ORDERS ->
+          generated(
+              2_000_000,
+              200,
+              "slice(array("
+                  + String.join(", ", numbered(4, ORDER_LINE))
+                  + "), 1, 1 + abs(hash(id)) % 4)");
+      case NESTED_IDS ->
+          generated(
+              2_000_000,
+              200,
+              "uuid(7)",
+              "sha1(string(id))",
+              "string(timestamp_seconds(1700000000 + abs(hash(id)) % 9000000))");
+      case NESTED_SMALL ->
           generated(
               2_000_000,
               200,

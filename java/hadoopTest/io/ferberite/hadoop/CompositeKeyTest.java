@@ -10,21 +10,28 @@ import io.ferberite.hadoop.task.WorkCounters.Work;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.avro.io.BinaryData;
+import org.apache.avro.io.DecoderFactory;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.io.WritableComparable;
+import org.apache.hadoop.io.WritableUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Keys of several fields with strings among them, which have only {@code compareTo}. */
+/**
+ * Keys of several fields with strings or encoded numbers among them, which have only {@code
+ * compareTo}.
+ */
 @ExtendWith(Leaks.class)
 class CompositeKeyTest {
   private static final int RECORDS = 20_000;
@@ -47,6 +54,17 @@ class CompositeKeyTest {
         switch (type(i)) {
           case "int" -> out.writeInt((int) values[i]);
           case "long" -> out.writeLong((long) values[i]);
+          case "float" -> out.writeFloat((float) values[i]);
+          case "double" -> out.writeDouble((double) values[i]);
+          case "vlong" -> WritableUtils.writeVLong(out, (long) values[i]);
+          case "zigzag" -> {
+            byte[] bytes = new byte[10];
+            out.write(bytes, 0, BinaryData.encodeLong((long) values[i], bytes, 0));
+          }
+          case "sized" -> {
+            out.write(1 + ((String) values[i]).length());
+            Text.writeString(out, (String) values[i]);
+          }
           case "text" -> Text.writeString(out, (String) values[i]);
           case "utf" -> out.writeUTF((String) values[i]);
           default -> {
@@ -63,6 +81,16 @@ class CompositeKeyTest {
         switch (type(i)) {
           case "int" -> values[i] = in.readInt();
           case "long" -> values[i] = in.readLong();
+          case "float" -> values[i] = in.readFloat();
+          case "double" -> values[i] = in.readDouble();
+          case "vlong" -> values[i] = WritableUtils.readVLong(in);
+          case "zigzag" ->
+              values[i] =
+                  DecoderFactory.get().directBinaryDecoder((InputStream) in, null).readLong();
+          case "sized" -> {
+            in.readByte();
+            values[i] = Text.readString(in);
+          }
           case "text" -> values[i] = Text.readString(in);
           case "utf" -> values[i] = in.readUTF();
           default -> {
@@ -116,6 +144,10 @@ class CompositeKeyTest {
               switch (type(i)) {
                 case "int" -> key.values[i] = random.nextInt(-40, 40);
                 case "long" -> key.values[i] = 1_700_000_000_000L + random.nextLong(1L << 35);
+                case "float" -> key.values[i] = random.nextInt(-300, 300) / 7f;
+                case "double" -> key.values[i] = random.nextInt(-300, 300) / 7d;
+                case "vlong", "zigzag" ->
+                    key.values[i] = random.nextLong() >> random.nextInt(40, 64);
                 default -> key.values[i] = words.next(random, number);
               }
             }
@@ -140,7 +172,15 @@ class CompositeKeyTest {
         "int -text",
         "utf -int utf",
         "bytes -long",
-        "text -text text long"
+        "text -text text long",
+        "double",
+        "int -double",
+        "-float int",
+        "text double text",
+        "vlong -text",
+        "zigzag",
+        "text -zigzag vlong",
+        "sized sized"
       })
   void theFieldsAndTheirDirectionsAreGuessed(String layout) throws Exception {
     assertEquals(0, sort(layout, CompositeKeyTest::word).countInJvm());

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.apache.hadoop.fs.FileUtil;
 import org.apache.hadoop.io.BytesWritable;
 import org.apache.hadoop.mapred.JobConf;
@@ -90,6 +91,9 @@ final class LocalJob {
   boolean dropsValues;
 
   Consumer<Object> onGroup = key -> {};
+
+  /** The part of a key that is the same throughout its group. */
+  UnaryOperator<Object> nameOfGroup = key -> key;
 
   private final File folder;
   private final Records records;
@@ -225,7 +229,7 @@ final class LocalJob {
       assertEquals(List.of("file.out", "file.out.index"), ofMaps);
     }
     onGroup.accept(key);
-    String name = brief(key);
+    String name = brief(nameOfGroup.apply(key));
     List<String> texts = new ArrayList<>();
     if (!dropsValues || name.hashCode() % 2 == 0) {
       values.forEachRemaining(value -> texts.add(brief(value)));

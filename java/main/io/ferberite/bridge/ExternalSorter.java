@@ -23,6 +23,9 @@ public final class ExternalSorter extends Sorter {
     /** For SQL rows, how the engine makes their keys. {@code src/external/rows.rs} has more. */
     public int @Nullable [] rowKey;
 
+    /** What a guess of the order starts from, as {@link KeyHints#toArray} gives it. */
+    public int @Nullable [] hints;
+
     /** For a host that takes the merges: what it has set aside for the buffers of each. */
     public long hostMergeBytes;
 

@@ -7,6 +7,7 @@ import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.KeyOrder;
 import io.ferberite.bridge.NativeObject;
 import io.ferberite.bridge.SpillStore;
+import io.ferberite.hadoop.frameworks.FrameworkKeys;
 import io.ferberite.hadoop.ifile.SpillCodec;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -48,6 +49,7 @@ public final class MergeTask {
   public final WorkCounters work = new WorkCounters();
   private final RawComparator<?> comparator;
   private final @Nullable KeyOrder knownOrder;
+  private final int @Nullable [] hints;
   final UserGroupInformation user = UserGroupInformation.getCurrentUser();
   final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
 
@@ -74,6 +76,7 @@ public final class MergeTask {
     fileSystem = FileSystem.getLocal(job).getRaw();
     comparator = job.getOutputKeyComparator();
     knownOrder = KeyOrders.of(job, comparator);
+    hints = knownOrder == null ? FrameworkKeys.hints(job, comparator).toArray() : null;
     cryptoPadding = CryptoUtils.cryptoPadding(job);
     boolean ownGrouping =
         job.get(MRJobConfig.GROUP_COMPARATOR_CLASS) != null
@@ -93,6 +96,7 @@ public final class MergeTask {
         knownOrder == null
             ? new ExternalSorter.Options(comparator::compare, reporter::progress)
             : new ExternalSorter.Options(knownOrder);
+    options.hints = hints;
     options.partitionCount = partitionCount;
     options.hostMergeBytes = settings.mergeBytes();
     // Stock runs none of the user's code beside the reducer, and a codec may be that.
