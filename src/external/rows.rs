@@ -5,6 +5,8 @@
 
 use std::io::Read;
 
+use multiversion::multiversion;
+
 use crate::Result;
 use crate::block::room;
 use crate::error::ensure;
@@ -12,15 +14,28 @@ use crate::order::RowKey;
 use crate::record::{Batch, Record};
 
 pub(super) struct RowKeyer {
-    of_row: RowKey,
-    of_projection: RowKey,
+    keys: Keys,
     input: Vec<u8>,
     output: Vec<u8>,
 }
 
+struct Keys {
+    of_row: RowKey,
+    of_projection: RowKey,
+}
+
+impl Keys {
+    /// The key for a record, and which of its two fields that reads.
+    #[inline(always)]
+    fn pick<T>(&self, has_projection: bool, projection: T, row: T) -> (&RowKey, T) {
+        if has_projection { (&self.of_projection, projection) } else { (&self.of_row, row) }
+    }
+}
+
 impl RowKeyer {
     pub fn new(key: RowKey) -> Self {
-        Self { of_projection: key.projected(), of_row: key, input: Vec::new(), output: Vec::new() }
+        let keys = Keys { of_projection: key.projected(), of_row: key };
+        Self { keys, input: Vec::new(), output: Vec::new() }
     }
 
     /// Lends the same records with their sort keys.
@@ -42,21 +57,7 @@ impl RowKeyer {
     fn key_all(&mut self, batch: &mut Batch<&mut dyn Read>) -> Result<()> {
         let input = room(&mut self.input, batch.len_bytes);
         batch.bytes.read_exact(input)?;
-        let mut rest = &*input;
-        while !rest.is_empty() {
-            let len = Record::checked_len(rest)?;
-            let (projection, row) =
-                (Record::at(rest).key().bytes(), Record::at(rest).value().bytes());
-            let (key, source) = if projection.is_empty() {
-                (&self.of_row, row)
-            } else {
-                (&self.of_projection, projection)
-            };
-            write_head(key, source, row.len(), &mut self.output)?;
-            Record::at(rest).value().append_to(&mut self.output);
-            rest = &rest[len..];
-        }
-        Ok(())
+        append_keyed(&self.keys, input, &mut self.output)
     }
 
     /// Leaves a row that has a projection in `bytes`, since it may be of any size. Returns how many
@@ -66,11 +67,7 @@ impl RowKeyer {
         let mut header = [0; Record::HEADER_BYTES];
         bytes.read_exact(&mut header)?;
         let (projection_len, row_len) = Record::lengths(header);
-        let (key, held_len) = if projection_len == 0 {
-            (&self.of_row, row_len)
-        } else {
-            (&self.of_projection, projection_len)
-        };
+        let (key, held_len) = self.keys.pick(projection_len > 0, projection_len, row_len);
         ensure!(held_len <= MAX_HELD_BYTES, Misuse, "a key in a row of {held_len} bytes");
         let source = room(&mut self.input, held_len);
         bytes.read_exact(source)?;
@@ -100,6 +97,19 @@ impl RowKeyer {
     pub fn trim(&mut self) {
         (self.input, self.output) = (Vec::new(), Vec::new());
     }
+}
+
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+fn append_keyed(keys: &Keys, mut records: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    while !records.is_empty() {
+        let len = Record::checked_len(records)?;
+        let (projection, row) = (Record::at(records).key(), Record::at(records).value());
+        let (key, source) = keys.pick(!projection.is_empty(), projection, row);
+        write_head(key, source.bytes(), row.len(), out)?;
+        row.append_to(out);
+        records = &records[len..];
+    }
+    Ok(())
 }
 
 /// Appends a record's header and its key.

@@ -80,6 +80,11 @@ public final class FetchedRecords {
     return limit - position >= nextLength();
   }
 
+  /** Whether {@link #moveTo} would move only records of at most that size. */
+  public boolean hasOnlyRecordsUpTo(int bytes) {
+    return hasAdjacent() && limit - position <= bytes;
+  }
+
   /** Moves to the record that {@link #hasNext} has found. */
   public void advance() {
     move();
@@ -87,15 +92,15 @@ public final class FetchedRecords {
   }
 
   /**
-   * Moves the record that {@link #hasNext} has found, and some that follow it, to an empty batch.
+   * Moves the record that {@link #hasNext} has found, and some that follow it, to a batch that is
+   * not full. That then has at most {@code maxCount}, unless it had as many before.
    */
   public void moveTo(RecordBatch batch, long maxCount) {
     advance();
     int start = keyStart - HEADER_BYTES;
     int count = 1;
-    for (;
-        count < maxCount && position - start < RecordBatch.FULL_BYTES && hasAdjacent();
-        count++) {
+    long room = maxCount - batch.count();
+    for (; count < room && position - start < RecordBatch.FULL_BYTES && hasAdjacent(); count++) {
       advance();
     }
     batch.addRecords(array(), start, keyStart - HEADER_BYTES, position, count);

@@ -9,9 +9,12 @@ import io.ferberite.spark.compat.Internals;
 import io.ferberite.spark.memory.CompressedSpill;
 import io.ferberite.spark.memory.SorterMemory;
 import io.ferberite.spark.memory.SpillFiles;
+import io.ferberite.spark.shuffle.FetchedRecords;
 import io.ferberite.spark.sql.RowEncoder;
+import io.ferberite.spark.sql.RowIterator;
 import io.ferberite.spark.task.ShuffleTask;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.TimeUnit;
@@ -24,8 +27,10 @@ import org.apache.spark.sql.catalyst.expressions.Attribute;
 import org.apache.spark.sql.catalyst.expressions.SortOrder;
 import org.apache.spark.sql.catalyst.expressions.UnsafeProjection;
 import org.apache.spark.sql.catalyst.expressions.UnsafeRow;
+import org.apache.spark.sql.execution.InputAdapter;
 import org.apache.spark.sql.execution.SortExec;
 import org.apache.spark.sql.execution.SortPrefixUtils$;
+import org.apache.spark.sql.execution.SparkPlan;
 import org.apache.spark.sql.execution.UnsafeExternalRowSorter;
 import org.apache.spark.unsafe.Platform;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +56,13 @@ public final class RowSorter extends AbstractIterator<InternalRow>
   private static final int MAX_ROW_BYTES_AGAINST_RADIX = 192;
   private static final int MAX_ROW_BYTES_AGAINST_COMPARING = 512;
 
+  private static final List<String> SHUFFLE_READERS =
+      Arrays.asList(
+          "org.apache.spark.sql.execution.adaptive.AQEShuffleReadExec",
+          "org.apache.spark.sql.execution.adaptive.ShuffleQueryStageExec",
+          "org.apache.spark.sql.execution.exchange.ReusedExchangeExec",
+          "org.apache.spark.sql.execution.exchange.ShuffleExchangeExec");
+
   private final SortExec operator;
   private final ShuffleTask task;
   private final List<SortOrder> keys;
@@ -64,6 +76,10 @@ public final class RowSorter extends AbstractIterator<InternalRow>
 
   private @Nullable RecordBatch input;
   private @Nullable UnsafeProjection keyProjection;
+
+  /** The records that the operator's child would give next, if it does nothing but read them. */
+  private @Nullable FetchedRecords fetched;
+
   private long rowsLeft;
   private boolean mustSort = true;
 
@@ -112,8 +128,7 @@ public final class RowSorter extends AbstractIterator<InternalRow>
       stock.insertRow(next);
       return;
     }
-    RecordBatch batch = input == null ? new RecordBatch() : input;
-    input = batch;
+    RecordBatch batch = input == null ? beginInput(next) : input;
     batch.begin();
     if (!keysAreColumns || next.getSizeInBytes() > MAX_KEY_BYTES) {
       UnsafeRow key = projectKey(next);
@@ -130,7 +145,30 @@ public final class RowSorter extends AbstractIterator<InternalRow>
     rowsLeft++;
     if (rowsLeft == batch.count() && batch.isFull() && sparkIsQuicker(batch)) {
       handOver();
-    } else {
+    } else if (memory.isDue(batch)) {
+      memory.insertIfDue(batch);
+      insertFetched(batch);
+    }
+  }
+
+  private RecordBatch beginInput(UnsafeRow first) {
+    fetched = keysAreColumns && readsAShuffle(operator.child()) ? RowIterator.after(first) : null;
+    input = new RecordBatch();
+    return input;
+  }
+
+  private static boolean readsAShuffle(SparkPlan plan) {
+    return plan instanceof InputAdapter
+        ? readsAShuffle(((InputAdapter) plan).child())
+        : SHUFFLE_READERS.contains(plan.getClass().getName());
+  }
+
+  /** Takes rows by the thousand, before Spark's iterators would pass them on one by one. */
+  private void insertFetched(RecordBatch batch) throws IOException {
+    while (fetched != null && fetched.hasNext() && fetched.hasOnlyRecordsUpTo(MAX_KEY_BYTES)) {
+      rowsLeft -= batch.count();
+      fetched.moveTo(batch, memory.maxBatchCount());
+      rowsLeft += batch.count();
       memory.insertIfDue(batch);
     }
   }
