@@ -89,6 +89,12 @@ pub fn pack(plan: Plan, values: &mut [u32], out: &mut Vec<u8>) {
         ..=7 => put_bits::<8>(values, width, &mut out[start..]),
         8..=14 => put_bits::<4>(values, width, &mut out[start..]),
         15..=28 => put_bits::<2>(values, width, &mut out[start..]),
+        32 => out[start..end]
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .zip(values)
+            .for_each(|(bytes, value)| *bytes = value.to_le_bytes()),
         _ => put_bits::<1>(values, width, &mut out[start..]),
     }
     out.truncate(end);
@@ -135,6 +141,10 @@ pub fn unpack(input: &mut &[u8], values: &mut [u32]) -> Result<()> {
         1..=7 => take_bits::<8>(bits, width, values),
         8..=14 => take_bits::<4>(bits, width, values),
         15..=28 => take_bits::<2>(bits, width, values),
+        32 => values
+            .iter_mut()
+            .zip(bits.bytes().as_chunks().0)
+            .for_each(|(value, &bytes)| *value = u32::from_le_bytes(bytes)),
         _ => take_bits::<1>(bits, width, values),
     }
     for value in values.iter_mut() {

@@ -10,6 +10,8 @@
 
 use std::ops::Range;
 
+use multiversion::multiversion;
+
 use super::WORD_BYTES;
 use super::values::Unpacked;
 use crate::Result;
@@ -84,18 +86,33 @@ fn varying_groups(strings: &[Slice]) -> Option<Vec<Range<usize>>> {
 
 /// The numbers of each group in turn, if they would give back its characters.
 fn parse(strings: &[Slice], groups: &[Range<usize>], letter_offset: u8) -> Option<Vec<u32>> {
-    let mut numbers = Vec::with_capacity(strings.len() * groups.len());
-    for group in groups {
-        let (unused_bits, mut wrong_bits) = (8 * (WORD_BYTES - group.len()), 0);
-        numbers.extend(strings.iter().map(|string| {
-            let text = string.unmasked_word(group.start).swap_bytes() >> unused_bits;
-            let number = number_of(text);
-            wrong_bits |= text_of(number, letter_offset) ^ text;
-            number
-        }));
-        (wrong_bits << unused_bits == 0).then_some(())?;
+    let (mut numbers, mut texts) = (vec![0; strings.len() * groups.len()], Vec::new());
+    for (group, numbers) in groups.iter().zip(numbers.chunks_exact_mut(strings.len())) {
+        texts.clear();
+        texts.extend(strings.iter().map(|string| string.unmasked_word(group.start)));
+        read_digits(&texts, group.len(), letter_offset, numbers).then_some(())?;
     }
     Some(numbers)
+}
+
+/// Converts the first `count` characters of each word, and returns whether all were digits.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+fn read_digits(texts: &[u64], count: usize, letter_offset: u8, numbers: &mut [u32]) -> bool {
+    let (unused_bits, mut wrong_bits) = (8 * (WORD_BYTES - count), 0);
+    for (number, text) in numbers.iter_mut().zip(texts) {
+        let text = text.swap_bytes() >> unused_bits;
+        *number = number_of(text);
+        wrong_bits |= text_of(*number, letter_offset) ^ text;
+    }
+    wrong_bits << unused_bits == 0
+}
+
+/// The reverse, with zeros after the digits.
+#[multiversion(targets("x86_64+avx2+bmi1+bmi2+lzcnt"))]
+fn write_digits(numbers: &[u32], count: usize, letter_offset: u8, texts: &mut [u64]) {
+    for (text, &number) in texts.iter_mut().zip(numbers) {
+        *text = (text_of(number, letter_offset) << (8 * (WORD_BYTES - count))).swap_bytes();
+    }
 }
 
 /// What eight digits spell, with the first in the highest byte.
@@ -133,15 +150,16 @@ pub fn take(input: &mut ColumnReader, unpacked: &mut Unpacked, strings: &mut [Sp
     let (_, mut out) = unpacked.extend(input, strings.len() * len)?;
     let bytes = out.next_bytes();
     (0..strings.len()).for_each(|index| first.copy_to(&mut bytes[index * len..]));
+    let mut texts = vec![0; strings.len()];
     for _ in 0..group_count {
         let (start, digit_count) = (input.number()?, input.number()?);
         let fits = (1..=WORD_BYTES).contains(&digit_count) && start + digit_count <= len;
         ensure!(fits, Corrupt, "{digit_count} digits at {start} of {len} bytes");
-        let (unused_bits, kept) = (8 * (WORD_BYTES - digit_count), !Slice::mask(digit_count));
-        for (index, &number) in input.lane(strings.len())?.iter().enumerate() {
+        write_digits(input.lane(strings.len())?, digit_count, letter_offset, &mut texts);
+        let kept = !Slice::mask(digit_count);
+        for (index, text) in texts.iter().enumerate() {
             let word = bytes[index * len + start..].first_chunk_mut().expect("there is slack");
-            let digits = (text_of(number, letter_offset) << unused_bits).swap_bytes();
-            *word = (u64::from_le_bytes(*word) & kept | digits).to_le_bytes();
+            *word = (u64::from_le_bytes(*word) & kept | text).to_le_bytes();
         }
     }
     strings.fill_with(|| out.advance(len));
