@@ -85,6 +85,21 @@ class SqlSortTest {
         assertSameRowsInOrder("select * from " + ROWS + " order by k * 2 desc, lower(text), id"));
   }
 
+  /** Spark cannot move this filter below the shuffle, and it passes on the shuffle's row object. */
+  @ParameterizedTest
+  @ValueSource(strings = {"", "where (spark_partition_id() + id) % 3 = 0"})
+  void aShuffleWithSomeLargeRowsIsSortedWithOrWithoutAFilterBetween(String filter)
+      throws Exception {
+    spark.use("spark.sql.codegen.wholeStage=false");
+    String shuffled =
+        """
+        select /*+ repartition(1) */ hash(id) k, id, repeat('v', if(id % 9000 = 8999, id * 90, 3))
+        from range(0, 30000, 1, 2)
+        """;
+    assertEquals(
+        1, assertSameRowsInOrder("select * from (" + shuffled + ") " + filter + " sort by k, id"));
+  }
+
   @Test
   void equalKeysKeepTheirOrderEvenThroughSpills() {
     spark.use(LocalSpark.FORCE_SPILL + 700);

@@ -212,8 +212,28 @@ class SqlTest {
     assertTrue(ours <= stock, ours + " bytes against " + stock);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "transform(sequence(0, int(id % 5)), n -> struct(hash(id, n) % 9999, string(n), id % 7 ="
+            + " 0))",
+        "map(hash(id) % 99, array(id, null), 100, array_repeat(id * 3, int(id % 4)))",
+        "struct(if(id % 9 = 0, null, string(hash(id) % 50)), struct(cast(id as decimal(12, 2))))",
+        "string(timestamp_seconds(1700000000 + hash(id) % 9999999))"
+      })
+  void sparksNestedValuesAreRecognisedAndTakeHalfOfStocksBytes(String column) throws Exception {
+    String query = "select id, " + column + " from range(0, 50000, 1, 2)";
+    Callable<Long> bytes =
+        () ->
+            spark.shuffleBytesOf(
+                () -> spark.sql(query).repartition(4, col("id")).javaRDD().count());
+    long stock = spark.onStock(bytes);
+    long ours = bytes.call();
+    assertTrue(ours <= stock / 2, ours + " bytes against " + stock);
+  }
+
   @Test
-  void withZstdNorDoWeWhenManySpillsCutManyPartitions() throws Exception {
+  void withZstdWeWriteNoMoreWhenManySpillsCutManyPartitions() throws Exception {
     spark.use("spark.io.compression.codec=zstd", "spark.ferberite.memory=6m");
     Dataset<Row> text =
         spark.sql("select id, repeat(md5(string(id % 20)), 2) || id from range(0, 200000, 1, 1)");
