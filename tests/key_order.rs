@@ -9,7 +9,7 @@ use common::{Item, Store, parse, seeded, with_batch};
 use ferberite::external::{ExternalSorter, SorterOptions};
 use ferberite::memory::{Budget, Page};
 use ferberite::merge::{Cursor, Merger};
-use ferberite::order::{Framing, KeyOrder, KeyView, Ordering};
+use ferberite::order::{Encoded, Encoding, Framing, KeyOrder, KeyView, Ordering, TextColumn};
 use ferberite::record::ifile;
 use ferberite::spill::Sorter;
 use ferberite::{Error, Result};
@@ -115,6 +115,30 @@ const FRAMINGS: [Framing; 8] = {
     [AfterVint, AfterShort, AfterInt, BeforeZero, Fixed(1), Fixed(1), Fixed(1), Fixed(1)]
 };
 
+fn encoded() -> impl Strategy<Value = Framing> {
+    use Encoding::*;
+    let column = (any::<bool>(), [0..4u16, 0..4, 0..4, 0..4]).prop_map(|(is_numeric, places)| {
+        let [first_column, first_character, last_column, last_character] = places;
+        let separator = b'\t';
+        Column(TextColumn {
+            separator,
+            is_numeric,
+            first_column,
+            first_character,
+            last_column,
+            last_character,
+        })
+    });
+    let others =
+        vec![Bytes(3), Float, Double, LittleFloat, LittleDouble, Vlong, ZigZag, AfterZigZag, Pig];
+    let encoding = prop_oneof![column, prop::sample::select(others)];
+    (encoding, prop::option::of(0..2u8), prop::bool::weighted(0.1)).prop_map(
+        |(encoding, null_branch, is_ignored)| {
+            Framing::Encoded(Encoded { encoding, null_branch, is_ignored })
+        },
+    )
+}
+
 /// A key of these slots, and the bytes that it stands for.
 fn composite(slots: &[(Framing, u8)], random: &mut fastrand::Rng) -> (Vec<u8>, Vec<u8>) {
     let (mut key, mut meaning) = (Vec::new(), Vec::new());
@@ -216,6 +240,22 @@ proptest! {
         seed: u64,
     ) {
         let mut items = items(200, 2, 1, seed);
+        let mut merged = sort_and_merge(&items, &KeyOrder::of_fields(&slots, &[], false), 3, 1);
+        merged.sort();
+        items.sort();
+        prop_assert!(merged == items);
+    }
+
+    #[test]
+    fn keys_that_do_not_fit_their_encodings_still_come_out_once(
+        slots in prop::collection::vec(encoded(), 1..5),
+        seed: u64,
+    ) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut items = items(200, 0, 1, seed);
+        for byte in items.iter_mut().flat_map(|item| &mut item.key) {
+            *byte = [*byte, random.u8(..50), b"\t-.09"[random.usize(..5)]][random.usize(..3)];
+        }
         let mut merged = sort_and_merge(&items, &KeyOrder::of_fields(&slots, &[], false), 3, 1);
         merged.sort();
         items.sort();

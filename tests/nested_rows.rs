@@ -96,3 +96,12 @@ fn values_that_come_in_runs_are_left_to_the_codec() {
     let lz4_alone = lz4_flex::block::compress(&encode(&items)).len();
     assert!(round_trip(options(1, 2), &items).len_bytes() < lz4_alone);
 }
+
+#[test]
+fn sparse_arrays_are_left_to_the_codec_and_the_other_columns_are_still_packed() {
+    let sparse = (0..9).fold(*number(8, u64::MAX), |inner, _| Type::Nullable(Box::new(inner)));
+    let fields = [vec![Type::Array(Box::new(sparse), 60)], vec![*number(8, 255); 20]].concat();
+    let items = rows(&fields, 3000, &mut Rng::with_seed(1));
+    let lz4_alone = lz4_flex::block::compress(&encode(&items)).len();
+    assert!(round_trip(options(1, fields.len()), &items).len_bytes() < lz4_alone * 2 / 3);
+}

@@ -23,6 +23,8 @@ const MIN_DICTIONARY_WIDTH: u32 = 13;
 pub struct ColumnWriter {
     pub lanes: Vec<u8>,
     pub bytes: Vec<u8>,
+    /// Whether any strings have been stored as something other than their contents.
+    pub has_parts: bool,
     low: Vec<u32>,
     high: Vec<u32>,
     codes: Vec<u32>,
@@ -32,6 +34,7 @@ impl ColumnWriter {
     pub fn clear(&mut self) {
         self.lanes.clear();
         self.bytes.clear();
+        self.has_parts = false;
     }
 
     pub fn number(&mut self, value: usize) {

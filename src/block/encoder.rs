@@ -237,6 +237,9 @@ impl BlockEncoder {
         } else {
             packed = self.pack(records, len)?;
         }
+        if packed.is_some() && (self.columns.has_parts || self.rows.keeps_values_whole) {
+            self.choose_nesting(records, len)?;
+        }
         let plain_ratio = ratio(&self.plain_body);
         let packed_ratio = packed.map_or(f64::INFINITY, |_| ratio(&self.packed_body));
         // A tie goes to packing, since a block of a few long records says little about the next.
@@ -250,6 +253,20 @@ impl BlockEncoder {
         let best_ratio = plain_ratio.min(packed_ratio);
         self.trial = Trial { plain_ratio, best_ratio, plain_wins, blocks_until_next };
         Ok(packed.filter(|_| !plain_wins).unwrap_or(Layout::Plain))
+    }
+
+    /// Packs rows the other way, with their values whole or in parts, and keeps the smaller. Only
+    /// the codec finds values that repeat here and there, and the zeros of a sparse array.
+    fn choose_nesting(&mut self, records: &[Record], len: usize) -> Result<()> {
+        let first = std::mem::take(&mut self.packed_body);
+        self.rows.keeps_values_whole ^= true;
+        self.pack(records, len)?;
+        // On a tie, parts win: a later block may have some.
+        if first.len() < self.packed_body.len() + usize::from(self.rows.keeps_values_whole) {
+            self.rows.keeps_values_whole ^= true;
+            self.packed_body = first;
+        }
+        Ok(())
     }
 
     fn pack(&mut self, records: &[Record], len: usize) -> Result<Option<Layout>> {

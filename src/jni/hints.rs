@@ -32,6 +32,8 @@ fn hint(&[kind, direction, null_branch, ref arguments @ ..]: &[u32; 8]) -> Optio
             last_column,
             last_character,
         }),
+        // One byte of 0 or 1 is such an integer too.
+        12 => Encoding::Vlong,
         _ => return None,
     };
     let null_branch = null_branch.try_into().ok();

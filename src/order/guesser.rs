@@ -157,6 +157,9 @@ impl Knowledge {
     fn guess_again(&mut self) {
         self.failure_count += 1;
         let failed = self.order.take();
+        if self.failure_count >= MAX_GUESSES || self.is_hopeless {
+            return;
+        }
         let is_worth_trying = |guess: &Guess| guess.best().is_some_and(|best| Some(best) != failed);
         self.follows_hints &= self.guesses.first().is_some_and(is_worth_trying);
         if !self.follows_hints
@@ -173,8 +176,6 @@ impl Knowledge {
             // A guess of fields is slower, so it waits for the orders of bytes, but not for ever.
             self.guesses.sort_by_key(|guess| guess.slots.is_empty());
         }
-        if self.failure_count < MAX_GUESSES && !self.is_hopeless {
-            self.order = self.guesses.first().and_then(Guess::best);
-        }
+        self.order = self.guesses.first().and_then(Guess::best);
     }
 }

@@ -34,6 +34,8 @@ const MAX_DECODED_SLOTS: usize = 4;
 
 /// Bounds the search, in which each field other than a byte is a branch.
 const MAX_STEPS: usize = 4000;
+/// Comparing this much of the pairs, byte by byte, counts as a step too.
+const BYTES_PER_STEP: usize = 1024;
 
 const MAX_KEY_BYTES: usize = 16 << 10;
 /// There are more pairs than keys.
@@ -133,12 +135,18 @@ impl Search {
     /// Adds the slots for what is left of the keys, and of the pairs that are still tied. Otherwise
     /// it leaves the slots as they are.
     fn complete(&mut self, rests: &[Slice], pairs: &[[Slice; 2]], decoded_left: usize) -> bool {
-        if rests.iter().all(|rest| rest.len() == rests[0].len()) && bytes_can_order(pairs) {
-            self.slots.resize(MAX_SLOTS.min(self.slots.len() + rests[0].len()), BYTE);
-            return true;
+        if self.steps > MAX_STEPS {
+            return false;
         }
         self.steps += 1;
-        if self.slots.len() == POSITIONS || self.steps > MAX_STEPS {
+        if rests.iter().all(|rest| rest.len() == rests[0].len()) {
+            if bytes_can_order(pairs) {
+                self.slots.resize(MAX_SLOTS.min(self.slots.len() + rests[0].len()), BYTE);
+                return true;
+            }
+            self.steps += pairs.len() * rests[0].len() / BYTES_PER_STEP;
+        }
+        if self.slots.len() == POSITIONS {
             return false;
         }
         let mut byte_can_order = false;

@@ -31,6 +31,8 @@ fn null_word_count(count: usize) -> usize {
 /// Packs and unpacks blocks of rows, keeping its scratch space between them.
 #[derive(Debug, Default)]
 pub struct RowPacker {
+    /// Whether packing leaves every value opaque.
+    pub keeps_values_whole: bool,
     structs: Structs,
     unpacked: Unpacked,
 }
@@ -44,7 +46,8 @@ impl RowPacker {
             return false;
         }
         out.number(rows.len());
-        self.structs.pack(rows, Record::value, word_count, 0, out);
+        let depth = if self.keeps_values_whole { values::MAX_DEPTH } else { 0 };
+        self.structs.pack(rows, Record::value, word_count, depth, out);
         true
     }
 

@@ -16,7 +16,7 @@ use crate::record::Slice;
 use crate::{Error, Result};
 
 /// Values that lie within more structs, arrays and maps than this are opaque. A map counts twice.
-const MAX_DEPTH: usize = 8;
+pub const MAX_DEPTH: usize = 8;
 
 /// The bytes as they are, for the codec.
 const OPAQUE: usize = 0;
@@ -34,6 +34,8 @@ pub fn pack(values: &[Slice], depth: usize, out: &mut ColumnWriter) {
         if depth == MAX_DEPTH || come_in_runs(values) || !pack_parts(values, depth + 1, out) {
             out.number(OPAQUE);
             out.contents(values);
+        } else {
+            out.has_parts = true;
         }
     });
 }

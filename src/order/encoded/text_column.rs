@@ -46,7 +46,8 @@ impl TextColumn {
     #[inline(always)]
     fn skip_columns(self, text: Slice, start: usize, count: u16) -> usize {
         let next = |at: usize, _| {
-            Some(at + 1 + text.bytes().get(at..)?.iter().position(|&byte| byte == self.separator)?)
+            let len = text.bytes().get(at..)?.iter().position(|&byte| byte == self.separator)?;
+            Some(at + len + 1)
         };
         (0..count).try_fold(start, next).unwrap_or(usize::MAX)
     }

@@ -92,7 +92,7 @@ class FrameworkKeysTest {
         "'string'",
         """
         {'type': 'record', 'name': 'Flat', 'fields': [
-          {'name': 'a', 'type': 'boolean'},
+          {'name': 'a', 'type': ['null', 'boolean']},
           {'name': 'b', 'type': {'type': 'enum', 'name': 'E', 'symbols': ['Z', 'A']}},
           {'name': 'c', 'type': ['null', 'string'], 'order': 'descending'},
           {'name': 'd', 'type': ['float', 'null']},

@@ -31,7 +31,8 @@ public final class KeyHints {
     /** Takes its first column and character, its last column and character, and the separator. */
     TEXT_COLUMN,
     /** The same, read as a decimal number. */
-    NUMERIC_COLUMN
+    NUMERIC_COLUMN,
+    AVRO_BOOLEAN
   }
 
   /** The engine knows these by their ordinals. */

@@ -54,7 +54,7 @@ final class AvroKeys {
       throws ReflectiveOperationException {
     Kind kind = kindOf(typeOf(schema));
     if (kind != null) {
-      int length = typeOf(schema).equals("FIXED") ? (int) get(schema, "getFixedSize") : 1;
+      int length = typeOf(schema).equals("FIXED") ? (int) get(schema, "getFixedSize") : 0;
       hints.add(kind, direction, nullBranch, length);
     }
     return kind != null;
@@ -63,6 +63,7 @@ final class AvroKeys {
   private static @Nullable Kind kindOf(String type) {
     switch (type) {
       case "BOOLEAN":
+        return Kind.AVRO_BOOLEAN;
       case "FIXED":
         return Kind.FIXED;
       case "INT":

@@ -19,7 +19,7 @@ public final class FrameworkKeys {
       } else if (comparator.getClass().getName().startsWith("org.apache.avro.")) {
         AvroKeys.describe(comparator, hints);
       } else {
-        PigKeys.describe(job.getMapOutputKeyClass(), hints);
+        PigKeys.describe(job.getMapOutputKeyClass(), comparator, hints);
       }
     } catch (ReflectiveOperationException | RuntimeException cause) {
       // The engine can guess without hints, or from those so far.

@@ -14,9 +14,11 @@ final class PigKeys {
 
   private PigKeys() {}
 
-  static void describe(Class<?> keyClass, KeyHints hints) {
+  static void describe(Class<?> keyClass, Object comparator, KeyHints hints) {
     List<Kind> values = valuesOf(keyClass);
-    if (!values.isEmpty()) {
+    // A job that only groups or joins has a comparator of plain bytes.
+    boolean onlyGroups = comparator.getClass().getName().contains(".JobControlCompiler$");
+    if (!values.isEmpty() && !onlyGroups) {
       hints.add(Kind.BYTE);
       values.forEach(hints::add);
       hints.add(Kind.BYTE);
