@@ -35,7 +35,9 @@ def results():
     ]
 
 
+print("The session has started.", flush=True)
 native = results()
+print("The native half has ended.", flush=True)
 plan = spark.range(9).sortWithinPartitions(-col("id"))._jdf.queryExecution().executedPlan()
 assert "FerberiteSort" in plan.toString()
 spark.sql("SET spark.ferberite.enabled=false")

@@ -47,6 +47,9 @@ class PySparkTest {
             List.of("--conf", "spark.ui.port=0", "--conf", "spark.sql.shuffle.partitions=4"),
             Path.of(PySparkTest.class.getResource("/app.py").toURI()),
             folder.resolve("seen"))) {
+      // On a busy machine, the steps together can take longer than one wait allows.
+      application.awaitOutput("The session has started");
+      application.awaitOutput("The native half has ended");
       String ui = application.awaitOutput("(?<=The UI is at )http\\S+(?=\\n)");
       id = find("local-\\d+", get(ui + "/api/v1/applications"));
       assertPagesShowNotes(ui, ui + "/api/v1/applications/" + id);
