@@ -11,6 +11,7 @@ import java.util.Locale;
 /** A Java, its flags and a class path, as the build has written them to {@code build/bench}. */
 enum Host {
   SPARK,
+  SCALA,
   HADOOP,
   SPARK_FOR_COMET,
   COMET;

@@ -11,6 +11,7 @@ import static io.ferberite.bench.Job.Api.MAPREDUCE;
 import static io.ferberite.bench.Job.Api.PYSPARK;
 import static io.ferberite.bench.Job.Api.QUERIES;
 import static io.ferberite.bench.Job.Api.RDD;
+import static io.ferberite.bench.Job.Api.SCALA;
 import static io.ferberite.bench.Job.Api.SORTS;
 import static io.ferberite.bench.Job.Api.SQL;
 
@@ -56,6 +57,17 @@ enum Job {
   RDD_TERASORT(RDD, "TeraSort shape, own comparator, 10 M"),
   RDD_PARTITION(RDD, "partitionBy, 20 M (Long, String), 400 parts"),
   RDD_GROUP(RDD, "groupByKey, 10 M (Long, String), 1 M keys"),
+  OBJECTS_REDUCE(SCALA, "reduceByKey, 3 M, case classes on both sides"),
+  OBJECTS_SORT(SCALA, "sortByKey, 3 M case classes"),
+  OBJECTS_GROUP(SCALA, "groupByKey, 3 M case classes with a timestamp"),
+  OBJECTS_JOIN(SCALA, "join, 2 M and 0.4 M nested case classes"),
+  KRYO_REDUCE(SCALA, "reduceByKey, 3 M, case classes on both sides", Job.KRYO),
+  KRYO_SORT(SCALA, "sortByKey, 3 M case classes", Job.KRYO),
+  KRYO_GROUP(SCALA, "groupByKey, 3 M case classes with a timestamp", Job.KRYO),
+  KRYO_JOIN(SCALA, "join, 2 M and 0.4 M nested case classes", Job.KRYO),
+  LIBRARY_PAGERANK(SCALA, "GraphX's PageRank, 1.5 M edges, 5 rounds"),
+  LIBRARY_ALS(SCALA, "MLlib's ALS, 1 M ratings, 3 rounds"),
+  LIBRARY_FPGROWTH(SCALA, "MLlib's FPGrowth, 16,000 baskets"),
   MR_TERASORT(MAPREDUCE, "TeraSort shape, 10 M", records("TERASORT", 10_000)),
   MR_LONGS(MAPREDUCE, "random long keys, 24 M", records("LONGS", 24_000)),
   MR_URLS(MAPREDUCE, "URL keys, 10 M", records("URLS", 10_000)),
@@ -152,6 +164,7 @@ enum Job {
     SORTS,
     QUERIES,
     RDD,
+    SCALA,
     PYSPARK,
     MAPREDUCE,
     MAPRED
@@ -165,6 +178,9 @@ enum Job {
     SORT("Awkward SQL sorts", STOCK, FERBERITE),
     TPCH("TPC-H queries", STOCK, FERBERITE, COMET),
     RDD("Spark RDDs", STOCK, FERBERITE, FLOOR),
+    OBJECTS("Case classes in Java serialization", STOCK, FERBERITE),
+    KRYO("Case classes in Kryo", STOCK, FERBERITE),
+    LIBRARY("GraphX and MLlib", STOCK, FERBERITE),
     MR("MapReduce", STOCK, FERBERITE, FLOOR, TUNED, ROOMY),
     SNAPPY("MapReduce with Snappy", STOCK, FERBERITE),
     SECONDARY("MapReduce secondary sort", STOCK, FERBERITE),
@@ -190,6 +206,8 @@ enum Job {
       this.engines = List.of(engines);
     }
   }
+
+  private static final String KRYO = "spark.serializer=org.apache.spark.serializer.KryoSerializer";
 
   final Api api;
   final String title;
@@ -250,7 +268,7 @@ enum Job {
       // One run, in which the JIT compiler gets to the code that the digest does not use.
       return 4;
     }
-    return api != SQL && api != RDD ? 0 : engines().contains(FLOOR) ? 30 : 12;
+    return api != SQL && api != RDD && api != SCALA ? 0 : engines().contains(FLOOR) ? 30 : 12;
   }
 
   boolean isMapReduce() {
@@ -262,7 +280,7 @@ enum Job {
     if (rivals.contains(COMET)) {
       return engine == COMET ? Host.COMET : Host.SPARK_FOR_COMET;
     }
-    return isMapReduce() ? Host.HADOOP : Host.SPARK;
+    return isMapReduce() ? Host.HADOOP : api == SCALA ? Host.SCALA : Host.SPARK;
   }
 
   Set<Engine> engines() {
@@ -275,6 +293,7 @@ enum Job {
       case SORTS -> new PipelineWorkload(this, engine);
       case QUERIES -> new TpchWorkload(this, engine);
       case RDD -> new RddWorkload(this, engine);
+      case SCALA -> new ScalaWorkload(this, engine);
       case PYSPARK -> new PythonWorkload(this, engine);
       case MAPREDUCE -> new MapReduceWorkload(this, engine);
       case MAPRED -> new MapredWorkload(this, engine);

@@ -1,6 +1,7 @@
 package io.ferberite.hadoop;
 
 import static io.ferberite.Soak.pick;
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -16,6 +17,9 @@ import org.apache.avro.generic.GenericData;
 import org.apache.avro.hadoop.io.AvroKeyComparator;
 import org.apache.avro.hadoop.io.AvroSerialization;
 import org.apache.avro.mapred.AvroKey;
+import org.apache.hadoop.hive.ql.io.HiveKey;
+import org.apache.hadoop.hive.serde2.ByteStream;
+import org.apache.hadoop.hive.serde2.binarysortable.fast.BinarySortableSerializeWrite;
 import org.apache.hadoop.io.IntWritable;
 import org.apache.hadoop.io.Text;
 import org.apache.hadoop.mapred.lib.KeyFieldBasedComparator;
@@ -25,7 +29,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The keys of Avro and of streaming jobs. {@link PigTest} has Pig's. */
+/** The keys of Avro, Hive and streaming jobs. {@link PigTest} has Pig's. */
 @ExtendWith(Leaks.class)
 class FrameworkKeysTest {
   @TempDir Path folder;
@@ -130,6 +134,27 @@ class FrameworkKeysTest {
               {'name': 'a', 'type': ['null', {'type': 'array', 'items': 'long'}]}]}\
             """);
     assertTrue(job.assertSameAsStock(Sides.BOTH).countInJvm() > 0);
+  }
+
+  @Test
+  void hivesKeysAreSortedNatively() throws Exception {
+    var writer =
+        new BinarySortableSerializeWrite(
+            new boolean[] {false, true}, new byte[] {0, 0}, new byte[] {1, 1});
+    ByteStream.Output bytes = new ByteStream.Output();
+    LocalJob job =
+        job(
+            HiveKey.class,
+            random -> {
+              writer.set(bytes);
+              assertDoesNotThrow(() -> {
+                writer.writeString(new Text(word(random)).copyBytes());
+                writer.writeDouble(number(random) / 8d);
+              });
+              return new HiveKey(bytes.toByteArray(), 0);
+            });
+    job.nameOfGroup = Object::toString;
+    assertEquals(0, job.assertSameAsStock(Sides.BOTH).countInJvm());
   }
 
   /** Each of the options looks at the whole key, so that a group has only one. */

@@ -1,6 +1,6 @@
 package io.ferberite.spark;
 
-import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNotNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import io.ferberite.spark.rdd.KeyOrdering;
@@ -56,7 +56,7 @@ class RddSortingTest extends RddFixture {
             Fields.PAIR, untyped(Ordering$.MODULE$.Tuple2(strings, longs)),
             Fields.PRIMITIVE_PAIR, untyped(Ordering$.MODULE$.Tuple2(ints, doubles)).reverse());
     orderings.forEach((keys, ordering) -> {
-      assertFalse(KeyOrdering.of(ordering, null).isGuessed(), keys.name());
+      assertNotNull(KeyOrdering.known(ordering), keys.name());
       assertStablySorted(keys.name(), numbered(keys), ordering, input -> sortedBy(input, ordering));
     });
     for (Fields keys : List.of(Fields.LONG, Fields.DOUBLE, Fields.STRING)) {
@@ -69,7 +69,7 @@ class RddSortingTest extends RddFixture {
           input -> input.sortByKey(false, 3));
     }
     var reversed = Ordering$.MODULE$.comparatorToOrdering(Collections.reverseOrder());
-    assertFalse(KeyOrdering.of(reversed, null).isGuessed());
+    assertNotNull(KeyOrdering.known(reversed));
     assertStablySorted(
         "reverseOrder", numbered(Fields.INT), reversed, input -> sortedBy(input, reversed));
   }

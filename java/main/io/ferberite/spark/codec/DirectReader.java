@@ -1,45 +1,85 @@
 package io.ferberite.spark.codec;
 
+import static io.ferberite.spark.codec.DirectCodec.BOOLEAN;
+import static io.ferberite.spark.codec.DirectCodec.BYTE;
 import static io.ferberite.spark.codec.DirectCodec.BYTES;
+import static io.ferberite.spark.codec.DirectCodec.CHAR;
 import static io.ferberite.spark.codec.DirectCodec.DOUBLE;
-import static io.ferberite.spark.codec.DirectCodec.ESCAPE;
+import static io.ferberite.spark.codec.DirectCodec.FLOAT;
 import static io.ferberite.spark.codec.DirectCodec.INT;
 import static io.ferberite.spark.codec.DirectCodec.LONG;
+import static io.ferberite.spark.codec.DirectCodec.MAX_NAME_BYTES;
 import static io.ferberite.spark.codec.DirectCodec.NULL;
+import static io.ferberite.spark.codec.DirectCodec.OBJECT;
+import static io.ferberite.spark.codec.DirectCodec.OBJECT_HEAD_BYTES;
 import static io.ferberite.spark.codec.DirectCodec.PRIMITIVE_TUPLE2;
 import static io.ferberite.spark.codec.DirectCodec.RARE_NAN;
+import static io.ferberite.spark.codec.DirectCodec.SAME;
+import static io.ferberite.spark.codec.DirectCodec.SHORT;
 import static io.ferberite.spark.codec.DirectCodec.STRING;
 import static io.ferberite.spark.codec.DirectCodec.TUPLE2;
 import static io.ferberite.spark.codec.DirectCodec.TUPLE3;
+import static io.ferberite.spark.codec.DirectCodec.intAt;
+import static io.ferberite.spark.codec.DirectCodec.longAt;
 
+import io.ferberite.spark.compat.Internals;
+import io.ferberite.spark.objects.Layout;
+import io.ferberite.spark.objects.Layouts;
+import java.io.InvalidClassException;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
 import java.util.Arrays;
-import org.apache.spark.unsafe.Platform;
+import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
 import scala.Tuple3;
 
-/** Decodes what {@link DirectCodec} wrote. An instance is a place inside a tuple. */
-public final class DirectReader {
-  private static final long EACH_BYTE = 0x0101_0101_0101_0101L;
+/** Decodes what a {@link DirectWriter} wrote. */
+final class DirectReader {
+  private static final byte[] NONE = {};
+  private static final int CLASS_SLOTS = 64;
 
-  private final byte[] bytes;
+  private final Layouts layouts;
+  private final @Nullable RecentStrings recent;
+  private final Supplier<@Nullable Object> members = this::next;
+
+  /** Chains of the classes so far, by their fingerprints. */
+  private final @Nullable NamedClass[] classes = new NamedClass[CLASS_SLOTS];
+
+  private final List<Object> identities = new ArrayList<>();
+
+  /** Rises with each member that has an identity, and so keeps its object from being shared. */
+  private int identityCount;
+
+  // A place inside a tuple or an object.
+  private byte[] bytes = NONE;
   private int position;
 
-  private DirectReader(byte[] bytes, int position) {
-    this.bytes = bytes;
-    this.position = position;
+  DirectReader(Layouts layouts, @Nullable RecentStrings recent) {
+    this.layouts = layouts;
+    this.recent = recent;
   }
 
-  public static @Nullable Object read(byte[] bytes, int start, int length) {
-    switch (bytes[start]) {
+  @SuppressWarnings("ReferenceEquality") // Of buffers.
+  @Nullable Object read(byte[] field, int start, int length) {
+    switch (field[start]) {
       case LONG:
-        return longAt(bytes, start + 1) ^ Long.MIN_VALUE;
+        return longAt(field, start + 1) ^ Long.MIN_VALUE;
+      case INT:
+        return intAt(field, start + 1) ^ Integer.MIN_VALUE;
       case STRING:
-        return string(bytes, start + 1, start + length);
+        return string(field, start + 1, start + length);
       case BYTES:
-        return Arrays.copyOfRange(bytes, start + 1, start + length);
+        return Arrays.copyOfRange(field, start + 1, start + length);
       default:
-        return new DirectReader(bytes, start).next();
+        // Even storing the same reference again would be tracked by the collector.
+        if (bytes != field) {
+          bytes = field;
+        }
+        position = start;
+        identities.clear();
+        return next();
     }
   }
 
@@ -50,7 +90,7 @@ public final class DirectReader {
       case NULL:
         return null;
       case INT:
-        return nextInt() ^ Integer.MIN_VALUE;
+        return nextInt();
       case LONG:
         position += Long.BYTES;
         return longAt(bytes, start) ^ Long.MIN_VALUE;
@@ -59,79 +99,109 @@ public final class DirectReader {
         position += Long.BYTES;
         long ordered = longAt(bytes, start);
         return Double.longBitsToDouble(ordered < 0 ? ordered ^ Long.MIN_VALUE : ~ordered);
+      case BOOLEAN:
+        return nextInt() != 0;
+      case BYTE:
+        return (byte) nextInt();
+      case SHORT:
+        return (short) nextInt();
+      case CHAR:
+        return (char) nextInt();
+      case FLOAT:
+        int bits = nextInt();
+        return Float.intBitsToFloat(bits < 0 ? bits ^ Integer.MAX_VALUE : bits);
       case STRING:
         while (bytes[position++] != 0) {}
         return string(bytes, start, position - 1);
       case BYTES:
-        int length = nextInt();
-        position += length;
-        return Arrays.copyOfRange(bytes, position - length, position);
+        position += Integer.BYTES + intAt(bytes, start);
+        return remembered(Arrays.copyOfRange(bytes, start + Integer.BYTES, position));
       case TUPLE2:
         return new Tuple2<>(next(), next());
       case PRIMITIVE_TUPLE2:
         return PrimitiveTuples.of(next(), next());
       case TUPLE3:
         return new Tuple3<>(next(), next(), next());
+      case OBJECT:
+        return nextObject(nextClass());
+      case SAME:
+        identityCount++;
+        return identities.get(nextInt());
       default:
         throw new IllegalStateException("Ferberite: unknown type tag");
     }
   }
 
+  private Object nextObject(NamedClass type) {
+    if (type.layout.hasIdentity) {
+      return remembered(type.layout.make(members));
+    } else if (recent == null) {
+      return type.layout.make(members);
+    }
+    int start = position;
+    RecentObjects.Entry same = type.recent.find(bytes, start);
+    if (same != null) {
+      position += same.members.length;
+      return same.object;
+    }
+    int countBefore = identityCount;
+    Object object = type.layout.make(members);
+    if (identityCount == countBefore) {
+      type.recent.offer(bytes, start, position, object);
+    }
+    return object;
+  }
+
+  private Object remembered(Object object) {
+    identityCount++;
+    identities.add(object);
+    return object;
+  }
+
+  private String string(byte[] source, int start, int end) {
+    String text = DirectStrings.read(source, start, end);
+    return recent == null ? text : recent.share(text);
+  }
+
+  private NamedClass nextClass() {
+    int start = position - 1;
+    int head = intAt(bytes, start);
+    position = start + OBJECT_HEAD_BYTES + (head & MAX_NAME_BYTES);
+    int slot = head >> Byte.SIZE & (CLASS_SLOTS - 1);
+    for (NamedClass known = classes[slot]; known != null; known = known.next) {
+      if (DirectCodec.standsAt(known.header, bytes, start)) {
+        return known;
+      }
+    }
+    byte[] header = Arrays.copyOfRange(bytes, start, position);
+    String name =
+        new String(
+            header, OBJECT_HEAD_BYTES, header.length - OBJECT_HEAD_BYTES, StandardCharsets.UTF_8);
+    try {
+      Layout layout = layouts.named(name, (short) (head >> Byte.SIZE));
+      NamedClass named = new NamedClass(header, layout, classes[slot]);
+      classes[slot] = named;
+      return named;
+    } catch (ClassNotFoundException | InvalidClassException failure) {
+      throw Internals.rethrow(failure);
+    }
+  }
+
   private int nextInt() {
-    int at = position;
     position += Integer.BYTES;
-    return bytes[at] << 24
-        | (bytes[at + 1] & 0xff) << 16
-        | (bytes[at + 2] & 0xff) << 8
-        | (bytes[at + 3] & 0xff);
+    return intAt(bytes, position - Integer.BYTES) ^ Integer.MIN_VALUE;
   }
 
-  /** Big-endian. Every platform that has our library is little-endian. */
-  private static long longAt(byte[] bytes, int at) {
-    if (at < 0 || at > bytes.length - Long.BYTES) {
-      throw new ArrayIndexOutOfBoundsException(at);
-    }
-    return Long.reverseBytes(Platform.getLong(bytes, Platform.BYTE_ARRAY_OFFSET + (long) at));
-  }
+  private static final class NamedClass {
+    final byte[] header;
+    final RecentObjects recent = new RecentObjects();
+    final Layout layout;
+    final @Nullable NamedClass next;
 
-  @SuppressWarnings("deprecation") // For ASCII this constructor is right, and the quickest.
-  private static String string(byte[] bytes, int start, int end) {
-    return isPlain(bytes, start, end)
-        ? new String(bytes, 0, start, end - start)
-        : escapedString(bytes, start, end);
-  }
-
-  /** Whether each byte stands for itself: it is above the escape, and below 0x80. */
-  static boolean isPlain(byte[] bytes, int start, int end) {
-    long signs = 0;
-    if (end - start < Long.BYTES) {
-      for (int at = start; at < end; at++) {
-        signs |= bytes[at] - (ESCAPE + 1);
-      }
-      return signs >= 0;
+    NamedClass(byte[] header, Layout layout, @Nullable NamedClass next) {
+      this.header = header;
+      this.layout = layout;
+      this.next = next;
     }
-    for (int at = start; at < end; at += Long.BYTES) {
-      long word = longAt(bytes, Math.min(at, end - Long.BYTES));
-      signs |= word | (word - (ESCAPE + 1) * EACH_BYTE);
-    }
-    return (signs & (EACH_BYTE << 7)) == 0;
-  }
-
-  private static String escapedString(byte[] bytes, int start, int end) {
-    char[] chars = new char[end - start];
-    int count = 0;
-    for (int at = start; at < end; ) {
-      int unit = bytes[at++] & 0xff;
-      if (unit == ESCAPE) {
-        unit = bytes[at++] - 1;
-      } else if (unit >= 0xe0) {
-        unit = (unit & 0x0f) << 12 | (bytes[at] & 0x3f) << 6 | (bytes[at + 1] & 0x3f);
-        at += 2;
-      } else if (unit >= 0xc0) {
-        unit = (unit & 0x1f) << 6 | (bytes[at++] & 0x3f);
-      }
-      chars[count++] = (char) unit;
-    }
-    return new String(chars, 0, count);
   }
 }

@@ -1,6 +1,7 @@
 package io.ferberite.spark.codec;
 
 import io.ferberite.spark.compat.Internals;
+import io.ferberite.spark.objects.Layouts;
 import io.ferberite.spark.shuffle.FetchedRecords;
 import io.ferberite.spark.task.ShuffleTask;
 import java.io.IOException;
@@ -16,9 +17,7 @@ public final class PairDecoder {
   private final Serializer serializer;
   private final ShuffleTask task;
   private final FieldInput input;
-
-  /** Only for Java serialization, whose reader gives a string that was repeated as one object. */
-  private final @Nullable RecentStrings recent;
+  private final DirectReader direct;
 
   private @Nullable SerializerInstance instance;
   private @Nullable DeserializationStream stream;
@@ -28,15 +27,15 @@ public final class PairDecoder {
     this.serializer = serializer;
     this.task = task;
     input = new FieldInput(records);
-    recent = serializer instanceof JavaSerializer ? new RecentStrings() : null;
+    // Java serialization's reader gives a string that was repeated as one object.
+    RecentStrings recent = serializer instanceof JavaSerializer ? new RecentStrings() : null;
+    direct = new DirectReader(new Layouts(serializer, task), recent);
   }
 
   public @Nullable Object read(byte[] bytes, int start, int length) {
-    if (bytes[start] >= DirectCodec.FIRST_OPAQUE) {
-      return deserialize(bytes, start, length);
-    }
-    Object field = DirectReader.read(bytes, start, length);
-    return recent != null && field instanceof String ? recent.share((String) field) : field;
+    return DirectCodec.isDirect(bytes[start])
+        ? direct.read(bytes, start, length)
+        : deserialize(bytes, start, length);
   }
 
   private Object deserialize(byte[] bytes, int start, int length) {
@@ -64,33 +63,6 @@ public final class PairDecoder {
     if (stream != null) {
       stream.close();
       stream = null;
-    }
-  }
-
-  /** A few strings that have been read, so that a group of equal ones takes the room of one. */
-  private static final class RecentStrings {
-    private static final int SLOTS = 64;
-
-    /** Storing costs more than looking, and a string that matters comes again. */
-    private static final int MISSES_PER_STORE = 16;
-
-    private final @Nullable String[] strings = new String[SLOTS];
-    private int misses;
-
-    String share(String text) {
-      int length = text.length();
-      if (length == 0) {
-        return "";
-      }
-      int slot = (length + 7 * text.charAt(0) + 31 * text.charAt(length - 1)) & (SLOTS - 1);
-      String earlier = strings[slot];
-      if (text.equals(earlier)) {
-        return earlier;
-      }
-      if (++misses % MISSES_PER_STORE == 0 && length < PairEncoder.MIN_SHARED_LENGTH) {
-        strings[slot] = text;
-      }
-      return text;
     }
   }
 }

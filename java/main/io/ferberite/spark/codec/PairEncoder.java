@@ -1,8 +1,12 @@
 package io.ferberite.spark.codec;
 
 import io.ferberite.bridge.RecordBatch;
-import io.ferberite.spark.task.Settings;
+import io.ferberite.spark.objects.Layout.Fidelity;
+import io.ferberite.spark.objects.Layouts;
+import io.ferberite.spark.task.ShuffleTask;
 import java.io.IOException;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.apache.spark.ShuffleDependency;
 import org.apache.spark.serializer.Serializer;
 import org.jspecify.annotations.Nullable;
@@ -16,14 +20,12 @@ import org.jspecify.annotations.Nullable;
  * only where stock has them so, and elsewhere the records must come in partition order.
  */
 public final class PairEncoder implements RecordEncoder {
-  /** A serializer that writes a repeated string or array once beats our copies from here on. */
-  static final int MIN_SHARED_LENGTH = 1 << 10;
-
   private final Serializer serializer;
   private final RecordBatch batch;
   private final FieldOutput output;
   private final boolean mayWriteDirectly;
-  private final RepeatedFields repeats = new RepeatedFields();
+  private final DirectWriter keys;
+  private final DirectWriter values;
 
   /** One for each partition, or else one that serves them in turn. */
   private final @Nullable FieldStream[] streams;
@@ -37,15 +39,22 @@ public final class PairEncoder implements RecordEncoder {
   /** A long field is cut into several records, and the batch is offered to the consumer between. */
   public PairEncoder(
       ShuffleDependency<?, ?, ?> dependency,
-      Settings settings,
+      ShuffleTask task,
       RecordBatch batch,
       RecordBatch.Consumer betweenRecords) {
     serializer = dependency.serializer();
     this.batch = batch;
     output = new FieldOutput(batch, betweenRecords);
     mayWriteDirectly = !KryoRegistrations.changeDirectTypes(serializer);
+    RepeatedFields repeats = new RepeatedFields();
+    Layouts layouts = new Layouts(serializer, task);
+    // A stream that refers back may see an object only before a change, or only after it.
+    Supplier<Fidelity> needed = () -> isMovable() ? Fidelity.SNAPSHOT : Fidelity.SERIALIZED;
+    Predicate<Object> isShared = field -> !isMovable() && repeats.haveBegunWith(field);
+    keys = new DirectWriter(batch, layouts, needed, isShared);
+    values = new DirectWriter(batch, layouts, needed, isShared);
     int partitionCount = dependency.partitioner().numPartitions();
-    boolean stockHasAStreamForEach = settings.stockHasAFileForEachPartition(dependency);
+    boolean stockHasAStreamForEach = task.settings.stockHasAFileForEachPartition(dependency);
     streams = new FieldStream[stockHasAStreamForEach ? Math.max(1, partitionCount) : 1];
     fieldCounts = new long[streams.length];
     inPartitionOrder = partitionCount == 1;
@@ -67,26 +76,21 @@ public final class PairEncoder implements RecordEncoder {
       streamsPartition = partition;
     }
     int slot = streams.length == 1 ? 0 : partition;
-    if (!tryWriteDirectly(key) && !trySerialize(key, partition, FieldOutput.Role.KEY)) {
+    if (!tryWriteDirectly(keys, key) && !trySerialize(key, partition, FieldOutput.Role.KEY)) {
       return false;
     }
     countField(slot);
     batch.endKey();
-    if (!tryWriteDirectly(value) && !trySerialize(value, partition, FieldOutput.Role.VALUE)) {
+    if (!tryWriteDirectly(values, value)
+        && !trySerialize(value, partition, FieldOutput.Role.VALUE)) {
       return false;
     }
     countField(slot);
     return true;
   }
 
-  private boolean tryWriteDirectly(@Nullable Object field) {
-    return mayWriteDirectly
-        && (DirectCodec.tryWrite(field, batch, MIN_SHARED_LENGTH - 1) || tryWriteLong(field));
-  }
-
-  private boolean tryWriteLong(@Nullable Object field) {
-    return (isMovable() || !repeats.haveBegunWith(field))
-        && DirectCodec.tryWrite(field, batch, DirectCodec.MAX_LENGTH);
+  private boolean tryWriteDirectly(DirectWriter direct, @Nullable Object field) {
+    return mayWriteDirectly && direct.tryWrite(field);
   }
 
   /** Kryo finds this out by making an instance, so it is asked only when it matters. */

@@ -173,7 +173,7 @@ public final class Internals {
     return new IllegalStateException(failure);
   }
 
-  private static <T extends AccessibleObject> T accessible(T member) {
+  public static <T extends AccessibleObject> T accessible(T member) {
     member.setAccessible(true);
     return member;
   }

@@ -7,7 +7,7 @@ import static io.ferberite.spark.codec.DirectCodec.STRING;
 
 import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.KeyOrder;
-import io.ferberite.spark.codec.DirectReader;
+import io.ferberite.spark.codec.PairDecoder;
 import io.ferberite.spark.compat.Internals;
 import java.util.Comparator;
 import org.apache.spark.TaskContext;
@@ -29,8 +29,8 @@ public final class KeyOrdering {
     return options;
   }
 
-  @SuppressWarnings("unchecked") // It is given only keys that the map wrote.
-  public static ExternalSorter.Options of(Comparator<?> ordering, TaskContext context) {
+  /** Null if the order has to be guessed. */
+  public static ExternalSorter.@Nullable Options known(Comparator<?> ordering) {
     Object inner = ordering;
     KeyOrder order = KeyOrder.BYTES;
     while (true) {
@@ -50,16 +50,20 @@ public final class KeyOrdering {
         name.equals("java.util.Collections$ReverseComparator")
             || name.equals("org.sparkproject.guava.collect.ReverseNaturalOrdering");
     KeyPattern keys = reversed ? comparables() : ascending(inner);
-    if (keys != null) {
-      return withPattern(new ExternalSorter.Options(reversed ? order.reversed() : order), keys);
-    }
+    return keys == null
+        ? null
+        : withPattern(new ExternalSorter.Options(reversed ? order.reversed() : order), keys);
+  }
+
+  @SuppressWarnings("unchecked") // It is given only keys that the map wrote.
+  static ExternalSorter.Options guessed(
+      Comparator<?> ordering, PairDecoder keys, TaskContext context) {
     Comparator<@Nullable Object> user = (Comparator<@Nullable Object>) ordering;
     ExternalSorter.Options guess =
         new ExternalSorter.Options(
             (a, aStart, aLength, b, bStart, bLength) -> {
               context.killTaskIfInterrupted();
-              return user.compare(
-                  DirectReader.read(a, aStart, aLength), DirectReader.read(b, bStart, bLength));
+              return user.compare(keys.read(a, aStart, aLength), keys.read(b, bStart, bLength));
             },
             context::killTaskIfInterrupted);
     return withPattern(guess, KeyPattern.ANY_DIRECT);

@@ -1,8 +1,10 @@
 package io.ferberite.spark.rdd;
 
 import io.ferberite.bridge.RecordBatch;
-import io.ferberite.spark.codec.DirectCodec;
+import io.ferberite.spark.codec.DirectWriter;
 import io.ferberite.spark.codec.PairDecoder;
+import io.ferberite.spark.objects.Layout.Fidelity;
+import io.ferberite.spark.objects.Layouts;
 import io.ferberite.spark.shuffle.MapFeed;
 import io.ferberite.spark.task.ShuffleTask;
 import java.io.IOException;
@@ -16,6 +18,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.function.Function;
 import org.apache.spark.Aggregator;
+import org.apache.spark.HashPartitioner;
 import org.apache.spark.ShuffleDependency;
 import org.jspecify.annotations.Nullable;
 import scala.Function1;
@@ -30,9 +33,9 @@ import scala.collection.Iterator;
  * folded in input order.
  *
  * <p>A table takes the first keys, and grows a little while they repeat. Values of other keys are
- * sorted in the engine and folded afterwards. Spark's own sorter takes over when a key's equality
- * is not certain, when a value to be sorted is large or needs a serializer, or when Spark refuses
- * the table more memory.
+ * sorted in the engine and folded afterwards. Spark's own sorter takes over when keys are of mixed
+ * types or need a serializer, when a value to be sorted is large or needs a serializer, or when
+ * Spark refuses the table more memory.
  */
 public final class MapCombiner<K, V, C> {
   private static final int MIN_TABLE_KEYS = 1 << 14;
@@ -56,8 +59,12 @@ public final class MapCombiner<K, V, C> {
   /** Spares most groups a miss in the table, which would cost as much as their sort. */
   private final BitSet tableFilter = new BitSet();
 
-  private final PairSorter sorter;
+  private PairSorter sorter;
   private final RecordBatch batch = new RecordBatch();
+
+  /** Stock folds the map's own objects, so only what a copy can stand in for is written. */
+  private final DirectWriter direct;
+
   private @Nullable Overflow overflow;
 
   /** It is never consulted again, or a later value could be folded before an earlier one. */
@@ -70,6 +77,12 @@ public final class MapCombiner<K, V, C> {
     this.feed = feed;
     table = new CombinerTable<>(task);
     sorter = new PairSorter(task, KeyOrdering.forGrouping());
+    direct =
+        new DirectWriter(
+            batch,
+            new Layouts(dependency.serializer(), task),
+            () -> Fidelity.ORIGINAL,
+            field -> false);
     this.dependency = dependency;
     this.task = task;
     create = dependency.aggregator().get().createCombiner();
@@ -154,14 +167,17 @@ public final class MapCombiner<K, V, C> {
       }
     }
     batch.begin();
-    int keyStart = batch.position();
-    if (!DirectCodec.tryWrite(key, batch, DirectCodec.MAX_LENGTH)) {
+    int keyStart = sorter.isHashed() ? HashedPairs.begin(batch, key) : batch.position();
+    if ((sorter.isHashed() && !canHash(key)) || !direct.tryWrite(key)) {
       return false;
     }
     // Once a value has gone to the sorter, its key must not start a combiner in the table.
     if (overflow == null && (table.size() < capacity || grow())) {
       int keyLength = batch.position() - keyStart;
-      boolean isGroupable = sorter.acceptsKey(batch.array(), keyStart, keyLength);
+      boolean isGroupable =
+          sorter.isHashed()
+              || sorter.acceptsKey(batch.array(), keyStart, keyLength)
+              || beginHashing(key);
       if (isGroupable) {
         table.add(key, keyLength, create.apply(value));
       }
@@ -169,6 +185,24 @@ public final class MapCombiner<K, V, C> {
     }
     overflow = overflow == null ? new Overflow() : overflow;
     return overflow.add(key, keyStart, value);
+  }
+
+  /** Only for the first key, whose bytes do not decide its equality. */
+  private boolean beginHashing(K key) {
+    // Stock keeps equal keys apart if they are of different partitions.
+    if (table.size() > 0
+        || !canHash(key)
+        || dependency.partitioner().getClass() != HashPartitioner.class) {
+      return false;
+    }
+    sorter.close();
+    sorter = PairSorter.byHashes(task);
+    return true;
+  }
+
+  /** Stock compares with Scala's {@code ==}, which is {@code equals} except among numbers. */
+  private static boolean canHash(@Nullable Object key) {
+    return !(key instanceof Number || key instanceof Character || key instanceof byte[]);
   }
 
   /**
@@ -187,7 +221,8 @@ public final class MapCombiner<K, V, C> {
   private void countLookup(boolean missed) {
     misses += missed ? 1 : 0;
     if (++lookups == WINDOW) {
-      consulting = misses < WINDOW / 10 * 9;
+      // Of equal objects, the one in the table must stay the key.
+      consulting = sorter.isHashed() || misses < WINDOW / 10 * 9;
       lookups = 0;
       misses = 0;
     }
@@ -245,10 +280,19 @@ public final class MapCombiner<K, V, C> {
 
     /** Completes the record whose key has been written. */
     boolean add(K key, int keyStart, V value) throws IOException {
-      batch.endKey();
-      boolean direct = DirectCodec.tryWrite(value, batch, DirectCodec.MAX_LENGTH);
+      if (sorter.isHashed()) {
+        // A key may hold an array, or something else that equals only itself.
+        if (!Objects.equals(
+            key, decoder.read(batch.array(), keyStart, batch.position() - keyStart))) {
+          return false;
+        }
+        HashedPairs.endKey(batch, keyStart);
+      } else {
+        batch.endKey();
+      }
+      boolean isWritten = direct.tryWrite(value);
       spareBytes += MAX_MEAN_RECORD_BYTES - (batch.position() - keyStart);
-      if (!direct || spareBytes < 0) {
+      if (!isWritten || spareBytes < 0) {
         return false;
       }
       batch.end(0);

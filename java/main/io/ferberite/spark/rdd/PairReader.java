@@ -2,12 +2,14 @@ package io.ferberite.spark.rdd;
 
 import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.RecordBatch;
+import io.ferberite.spark.codec.DirectCodec;
 import io.ferberite.spark.codec.PairDecoder;
 import io.ferberite.spark.compat.Internals;
 import io.ferberite.spark.shuffle.FetchedRecords;
 import io.ferberite.spark.task.ShuffleTask;
 import java.io.IOException;
 import java.util.NoSuchElementException;
+import java.util.function.BooleanSupplier;
 import org.apache.spark.Aggregator;
 import org.apache.spark.InterruptibleIterator;
 import org.apache.spark.ShuffleDependency;
@@ -30,6 +32,9 @@ import scala.math.Ordering;
  * that does not, Spark's own sorter or aggregator gets what has been read, and then the rest.
  */
 public final class PairReader<K, C> {
+  /** The sorter would hold every map's combiner for a key, where Spark holds only their sum. */
+  private static final int MAX_COMBINER_BYTES = 1 << 10;
+
   private final ShuffleDependency<K, Object, C> dependency;
   private final ShuffleTask task;
   private final FetchedRecords records;
@@ -117,7 +122,14 @@ public final class PairReader<K, C> {
 
   @SuppressWarnings("unchecked") // Without an aggregator, values are the result.
   private Iterator<Product2<K, C>> sorted(Ordering<K> ordering) throws IOException {
-    PairSorter sorter = fill(KeyOrdering.of(ordering, task.context));
+    ExternalSorter.Options order = KeyOrdering.known(ordering);
+    // The natural order of an object is its own code.
+    if (order == null || atFirstRecord(() -> keyTag() == DirectCodec.OBJECT)) {
+      order =
+          KeyOrdering.guessed(
+              ordering, new PairDecoder(dependency.serializer(), task, null), task.context);
+    }
+    PairSorter sorter = fill(new PairSorter(task, order));
     if (rest != null) {
       return sortInSpark((Iterator<Product2<K, C>>) (Iterator<?>) handOver(sorter, rest));
     }
@@ -137,7 +149,8 @@ public final class PairReader<K, C> {
                 users.mergeCombiners())
             : users;
     boolean ordered = dependency.keyOrdering().isDefined();
-    PairSorter sorter = fill(KeyOrdering.forGrouping());
+    boolean hasScalasEquality = ordered && Internals.SORTER_AGGREGATES;
+    PairSorter sorter = fillForGrouping(!hasScalasEquality);
     Iterator<?> groups;
     if (rest == null) {
       sorter.startReading(true);
@@ -145,7 +158,7 @@ public final class PairReader<K, C> {
       groups =
           new GroupedPairs<K, C>(
               sorter, decoder, (key, first) -> create.apply(first), functions.mergeValue());
-    } else if (ordered && Internals.SORTER_AGGREGATES) {
+    } else if (hasScalasEquality) {
       return sortInSpark(Option.apply(functions), handOver(sorter, rest));
     } else {
       groups = groupInSpark(functions, handOver(sorter, rest));
@@ -155,9 +168,69 @@ public final class PairReader<K, C> {
         : (Iterator<Product2<K, C>>) groups;
   }
 
+  /** Whether there is a first record, and the test holds while that is the current one. */
+  private boolean atFirstRecord(BooleanSupplier test) {
+    if (!records.hasNext()) {
+      return false;
+    }
+    records.advance();
+    boolean holds = test.getAsBoolean();
+    records.putBack(records.end() - records.keyStart());
+    return holds;
+  }
+
+  private byte keyTag() {
+    return records.array()[records.keyStart()];
+  }
+
+  /** Groups by the keys' bytes if the first allows that, and else by their hash codes. */
+  private PairSorter fillForGrouping(boolean mayHash) throws IOException {
+    PairSorter byBytes = new PairSorter(task, KeyOrdering.forGrouping());
+    if (dependency.mapSideCombine()
+        && atFirstRecord(() -> records.end() - records.valueStart() > MAX_COMBINER_BYTES)) {
+      rest = fetched();
+      return byBytes;
+    }
+    BooleanSupplier bytesDecide =
+        () ->
+            byBytes.acceptsKey(
+                records.array(), records.keyStart(), records.valueStart() - records.keyStart());
+    if (!mayHash
+        || !atFirstRecord(() -> DirectCodec.isDirect(keyTag()) && !bytesDecide.getAsBoolean())) {
+      return fill(byBytes);
+    }
+    byBytes.close();
+    return fillByHashes();
+  }
+
+  /** A key's hash code is taken here, as on stock, since the map's JVM may have had another. */
+  private PairSorter fillByHashes() throws IOException {
+    PairSorter sorter = PairSorter.byHashes(task);
+    RecordBatch batch = new RecordBatch();
+    while (records.hasNext()) {
+      records.advance();
+      byte[] bytes = records.array();
+      int keyStart = records.keyStart();
+      int valueStart = records.valueStart();
+      if (!DirectCodec.isDirect(keyTag()) || !DirectCodec.isMovable(bytes[valueStart])) {
+        records.putBack(records.end() - keyStart);
+        rest = fetched();
+        break;
+      }
+      batch.begin();
+      int place = HashedPairs.begin(batch, field(keyStart, valueStart));
+      batch.write(bytes, keyStart, valueStart - keyStart);
+      HashedPairs.endKey(batch, place);
+      batch.write(bytes, valueStart, records.end() - valueStart);
+      batch.end(0);
+      sorter.memory.insertIfDue(batch);
+    }
+    batch.drainTo(sorter.memory::insert);
+    return sorter;
+  }
+
   /** Moves fetched records to a new sorter, and sets {@link #rest} if it has to stop early. */
-  private PairSorter fill(ExternalSorter.Options ordering) throws IOException {
-    PairSorter sorter = new PairSorter(task, ordering);
+  private PairSorter fill(PairSorter sorter) throws IOException {
     RecordBatch batch = new RecordBatch();
     while (rest == null && records.hasNext()) {
       records.moveTo(batch, sorter.memory.maxBatchCount());

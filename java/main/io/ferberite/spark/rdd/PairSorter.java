@@ -3,6 +3,7 @@ package io.ferberite.spark.rdd;
 import io.ferberite.bridge.ExternalSorter;
 import io.ferberite.bridge.RecordBatch;
 import io.ferberite.bridge.RunBatch;
+import io.ferberite.spark.codec.PairDecoder;
 import io.ferberite.spark.memory.CompressedSpill;
 import io.ferberite.spark.memory.SorterMemory;
 import io.ferberite.spark.memory.SpillFiles;
@@ -22,6 +23,7 @@ final class PairSorter {
   final SorterMemory memory;
   private final SpillFiles files;
   private final ExternalSorter sorter;
+  private final boolean isHashed;
   private final Runnable cancelKeeping;
 
   private RunBatch batch = new RunBatch();
@@ -33,6 +35,16 @@ final class PairSorter {
   private @Nullable Queue<RunBatch> kept;
 
   PairSorter(ShuffleTask task, ExternalSorter.Options options) {
+    this(task, options, false);
+  }
+
+  /** For {@link HashedPairs}, of which it refuses none. */
+  static PairSorter byHashes(ShuffleTask task) {
+    return new PairSorter(task, KeyOrdering.forGrouping(), true);
+  }
+
+  private PairSorter(ShuffleTask task, ExternalSorter.Options options, boolean isHashed) {
+    this.isHashed = isHashed;
     this.task = task;
     SpillFiles files = new SpillFiles(task);
     this.files = files;
@@ -61,6 +73,10 @@ final class PairSorter {
         part.forEachFrom(taken, refused);
       }
     });
+  }
+
+  boolean isHashed() {
+    return isHashed;
   }
 
   boolean acceptsKey(byte[] bytes, int start, int length) {
@@ -97,9 +113,21 @@ final class PairSorter {
     return batch.next() || (nextBatch() && batch.next());
   }
 
-  /** Stands at the current pair, until {@link #next} is called. */
-  RunBatch batch() {
-    return batch;
+  // These describe the current pair.
+
+  boolean startsGroup() {
+    return batch.startsGroup();
+  }
+
+  @Nullable Object key(PairDecoder decoder) {
+    return isHashed
+        ? decoder.read(batch.bytes(), HashedPairs.keyStart(batch), HashedPairs.keyLength(batch))
+        : decoder.read(batch.bytes(), batch.keyStart(), batch.keyLength());
+  }
+
+  @Nullable Object value(PairDecoder decoder) {
+    int skipped = isHashed ? Integer.BYTES + HashedPairs.keyLength(batch) : 0;
+    return decoder.read(batch.bytes(), batch.valueStart() + skipped, batch.valueLength() - skipped);
   }
 
   private boolean nextBatch() throws IOException {

@@ -1,6 +1,5 @@
 package io.ferberite.spark.rdd;
 
-import io.ferberite.bridge.RunBatch;
 import io.ferberite.spark.codec.PairDecoder;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
@@ -31,9 +30,6 @@ final class SortedPairs<K, V> extends PairIterator<K, V> {
     if (!sorter.next()) {
       return null;
     }
-    RunBatch record = sorter.batch();
-    Object key = decoder.read(record.bytes(), record.keyStart(), record.keyLength());
-    Object value = decoder.read(record.bytes(), record.valueStart(), record.valueLength());
-    return (Product2<K, V>) new Tuple2<>(key, value);
+    return (Product2<K, V>) new Tuple2<>(sorter.key(decoder), sorter.value(decoder));
   }
 }

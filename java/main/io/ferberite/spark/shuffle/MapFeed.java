@@ -43,7 +43,7 @@ public final class MapFeed<K> implements AutoCloseable {
     encoder =
         Internals.isRowSerializer(dependency.serializer())
             ? new RowEncoder(dependency.serializer(), batch)
-            : new PairEncoder(dependency, task.settings, batch, sorter::insertIfDueInSerializer);
+            : new PairEncoder(dependency, task, batch, sorter::insertIfDueInSerializer);
   }
 
   /** Takes records in any order. */

@@ -20,9 +20,9 @@ public final class ShuffleTask {
   public final TaskContext context;
   public final Settings settings;
   public final ExecutorMemory memory;
+  public final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
 
   private final StageNote note;
-  private final ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
   private final LongConsumer stagedNote;
   private long peakBytes;
   private long stagedBytes;
