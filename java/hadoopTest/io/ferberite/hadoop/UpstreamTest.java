@@ -66,7 +66,7 @@ class UpstreamTest {
     // Some start a cluster, and then run their jobs in this JVM.
     boolean merged = Handles.next() > before + 1;
     for (File log : Leaks.filesIn(logs)) {
-      merged |= Files.readString(log.toPath()).contains("Native_mergeRead");
+      merged |= Files.readString(log.toPath()).contains("Native_mergeBegin");
     }
     assertTrue(merged, "the engine did not run");
   }
