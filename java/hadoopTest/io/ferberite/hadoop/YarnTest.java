@@ -142,6 +142,7 @@ class YarnTest extends TeraSortFixture {
   void theDocumentedFlagStopsTheWarningOfNativeAccess(String flag, boolean warns) throws Exception {
     conf.set(MRJobConfig.MAP_JAVA_OPTS, flag);
     conf.set(MRJobConfig.REDUCE_JAVA_OPTS, flag);
+    conf.set(MRJobConfig.MR_AM_COMMAND_OPTS, flag);
     List<File> earlier = Leaks.filesIn(cluster.getTestWorkDir());
     sort(ROWS, Mapper.class);
     StringBuilder errors = new StringBuilder();
@@ -150,7 +151,8 @@ class YarnTest extends TeraSortFixture {
         errors.append(Files.readString(file.toPath()));
       }
     }
-    assertEquals(warns, errors.toString().contains("io.ferberite"), errors.toString());
+    // A JVM warns once, and Hadoop tries to load its own library before ours.
+    assertEquals(warns, errors.toString().contains("A restricted method"), errors.toString());
   }
 
   /** Its first attempt fails after it has spilled. */
