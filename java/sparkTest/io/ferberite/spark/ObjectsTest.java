@@ -13,8 +13,6 @@ import io.ferberite.spark.codec.PairEncoder;
 import io.ferberite.spark.compat.Internals;
 import java.io.Serializable;
 import java.lang.management.ManagementFactory;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -193,24 +191,11 @@ class ObjectsTest extends RddFixture {
   @Test
   void aSmallObjectThatManyRecordsShareIsMostlyOneObject() throws Exception {
     use();
-    Callable<Integer> objects =
-        () -> {
-          Object[] shared = new Object[3];
-          Pairs pairs =
-              (random, i) -> {
-                shared[i % 3] = i < 3 ? sample("visit", i) : shared[i % 3];
-                return new Tuple2<>(0, shared[i % 3]);
-              };
-          return generate(1, 30_000, pairs)
-              .groupByKey(1)
-              .map(group -> {
-                Set<Object> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
-                group._2().forEach(distinct::add);
-                return distinct.size();
-              })
-              .first();
-        };
-    assertTrue(objects.call() <= spark.onStock(objects));
+    Object[] shared = new Object[3];
+    assertNoMoreObjectsThanStock((random, i) -> {
+      shared[i % 3] = i < 3 ? sample("visit", i) : shared[i % 3];
+      return new Tuple2<>(0, shared[i % 3]);
+    });
   }
 
   @Test

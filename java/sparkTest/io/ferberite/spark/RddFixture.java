@@ -4,9 +4,13 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.io.Serializable;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -76,6 +80,21 @@ abstract class RddFixture {
     List<List<String>> stock = spark.onStock(() -> partitions(job.get(), ordered));
     assertTrue(stock.stream().anyMatch(partition -> !partition.isEmpty()));
     assertTrue(stock.equals(partitions(job.get(), ordered)), what);
+  }
+
+  /** Counts the instances among the values of one group. */
+  static void assertNoMoreObjectsThanStock(Pairs ofOneKey) throws Exception {
+    Callable<Integer> objects =
+        () ->
+            generate(1, 30_000, ofOneKey)
+                .groupByKey(1)
+                .map(group -> {
+                  Set<Object> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
+                  group._2().forEach(distinct::add);
+                  return distinct.size();
+                })
+                .first();
+    assertTrue(objects.call() <= spark.onStock(objects));
   }
 
   /** Stock's own sort is stable only while it does not spill, so the oracle is the JDK's. */

@@ -9,11 +9,8 @@ import com.esotericsoftware.kryo.io.Output;
 import com.esotericsoftware.kryo.serializers.DefaultSerializers;
 import io.ferberite.spark.task.Settings;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.FutureTask;
 import org.apache.spark.HashPartitioner;
@@ -74,17 +71,7 @@ class SerializerTest extends RddFixture {
 
   @Test
   void aShortStringThatAGroupRepeatsIsMostlyOneObject() throws Exception {
-    Callable<Integer> objects =
-        () ->
-            generate(1, 30_000, (random, i) -> new Tuple2<>(0, i % 2 == 0 ? "open" : "closed"))
-                .groupByKey(1)
-                .map(group -> {
-                  Set<Object> distinct = Collections.newSetFromMap(new IdentityHashMap<>());
-                  group._2().forEach(distinct::add);
-                  return distinct.size();
-                })
-                .first();
-    assertTrue(objects.call() <= spark.onStock(objects));
+    assertNoMoreObjectsThanStock((random, i) -> new Tuple2<>(0, i % 2 == 0 ? "open" : "closed"));
   }
 
   @ParameterizedTest

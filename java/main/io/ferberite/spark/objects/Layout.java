@@ -18,7 +18,6 @@ public abstract class Layout {
   /** A member that nothing encodes, for an instance that must be left to the serializer. */
   static final Object DECLINED = new Object();
 
-  public final Class<?> type;
   public final int memberCount;
   public final Fidelity fidelity;
 
@@ -29,7 +28,6 @@ public abstract class Layout {
   public final short fingerprint;
 
   Layout(Class<?> type, int memberCount, Fidelity fidelity, boolean hasIdentity, String members) {
-    this.type = type;
     this.memberCount = memberCount;
     this.fidelity = fidelity;
     this.hasIdentity = hasIdentity;
